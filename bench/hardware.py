@@ -1,0 +1,59 @@
+"""The one device and precision policy. Importing it does not import torch."""
+
+import platform
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from bench.errors import UserError
+
+Precision = Literal["fp32", "bf16"]
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str = "cpu"
+    precision: Precision = "fp32"
+    name: str = ""
+
+    @classmethod
+    def probe(cls, device: str = "auto", precision: Precision | None = None) -> "Hardware":
+        """Use a GPU if there is one, and bf16 only where the chip has instructions for it."""
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+            raise UserError(f"--device takes auto, cpu, cuda or cuda:N, not {device!r}.")
+        import torch
+
+        if device == "auto":
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+        if device == "cpu":
+            has_bf16 = torch.cpu._is_avx512_bf16_supported()
+            name = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+        elif (torch.device(device).index or 0) < torch.cuda.device_count():
+            has_bf16 = torch.cuda.get_device_capability(device) >= (8, 0)
+            name = torch.cuda.get_device_name(device)
+        else:
+            raise UserError(
+                f"--device {device}: torch {torch.__version__} sees {torch.cuda.device_count()} CUDA devices. "
+                "Leave --device out to use what there is."
+            )
+        return cls(device, precision or ("bf16" if has_bf16 else "fp32"), name)
+
+    @property
+    def recipe(self) -> list[str]:
+        """The part of a cache key: kinds of device draw different random numbers."""
+        return [self.device.partition(":")[0], self.precision]
+
+    def autocast(self) -> AbstractContextManager[object]:
+        import torch
+
+        return torch.autocast(torch.device(self.device).type, torch.bfloat16, self.precision == "bf16")
+
+    @contextmanager
+    def exact(self) -> Iterator[None]:
+        """Inference in true fp32, so that rounding does not tie an output to the rest of its batch."""
+        import torch
+
+        with torch.no_grad(), torch.backends.cudnn.flags(enabled=False):
+            yield

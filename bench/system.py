@@ -1,0 +1,52 @@
+"""The interface of everything that writes text from plans."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from bench.dataset import TrainingData
+from bench.examples import Output, Plan, Step, Task
+from bench.plugin import Plugin
+
+Generate = Callable[[Sequence[Plan]], Sequence[Output | str]]
+Classify = Callable[[Sequence[str]], Sequence[Step]]
+
+
+class System(Plugin, ABC):
+    """Subclass this and write `generate`; add `fit`, `save` and `load` if there is something to learn.
+
+    Settings under a `decoding` key must not affect `fit`: changing them generates again without training.
+    """
+
+    uses_plan: ClassVar[bool] = True
+    """When false, the plans that reach `generate` have their steps removed."""
+
+    # The runner sets these two before it calls any method.
+    task: Task
+    seed: int
+
+    def fit(self, data: TrainingData, scratch: Path) -> Mapping[str, Any] | None:
+        """Learn from `data`, and return any JSON findings for the record, such as learning curves.
+
+        `scratch` is a folder for checkpoints that survives an interrupted run.
+        """
+        return None
+
+    @abstractmethod
+    def generate(self, plans: Sequence[Plan]) -> Sequence[Output | str]:
+        """One output for each plan, in order."""
+
+    def save(self, folder: Path) -> None:
+        """Store what `fit` learnt. A system that stores nothing is fitted again whenever it is needed."""
+
+    def load(self, folder: Path) -> None:
+        """Restore, on a new instance, what `save` stored."""
+
+    def models(self) -> Mapping[str, Generate]:
+        """The table rows that one fit yields, by name, with the final model last."""
+        return {"": self.generate}
+
+    def classifiers(self) -> Mapping[str, Classify]:
+        """Sentence classifiers that the fit yields on the side. The runner measures their accuracy."""
+        return {}

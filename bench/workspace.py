@@ -1,0 +1,48 @@
+"""Everything around a run: settings, folders, the cache and the hardware."""
+
+import os
+import platform
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+from bench.hardware import Hardware, Precision
+from bench.hashing import digest
+from bench.settings import Settings
+from bench.store import NotCached, Store, read_json, write_json
+
+
+@dataclass(frozen=True)
+class Workspace:
+    settings: Settings
+    store: Store
+    data_folder: Path
+    results_folder: Path
+    device: str = "auto"
+    precision: Precision | None = None
+
+    @classmethod
+    def open(cls, settings: Settings, device: str = "auto", precision: Precision | None = None) -> "Workspace":
+        cache = _folder("BENCH_CACHE", _folder("XDG_CACHE_HOME", "~/.cache") / "aspect-bench")
+        data, results = _folder("BENCH_DATA", "data"), _folder("BENCH_RESULTS", "results")
+        return cls(settings, Store(cache), data, results, device, precision)
+
+    def cached_only(self) -> "Workspace":
+        """A view that raises `NotCached` where this one would start work."""
+        return replace(self, store=replace(self.store, read_only=True))
+
+    @cached_property
+    def hardware(self) -> Hardware:
+        # Probing imports torch, which takes seconds. A finished run is found with the last answer instead.
+        machine = [platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), version("torch")]
+        memo = self.store.folder / "hardware" / digest([*machine, self.device, self.precision])
+        if not self.store.read_only:
+            write_json(memo, asdict(Hardware.probe(self.device, self.precision)))
+        elif not memo.exists():
+            raise NotCached("hardware")
+        return Hardware(**read_json(memo))
+
+
+def _folder(variable: str, default: str | Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
