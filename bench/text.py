@@ -13,9 +13,10 @@ _CURLY_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"', "``": '"', "''"
 _QUOTE = re.compile("|".join(_CURLY_QUOTES))
 _CLITIC = r"(?:n't|'(?:s|m|d|re|ve|ll))\b"
 _DETACHED_CLITIC = re.compile(rf"(?<=\w) (?={_CLITIC})", re.IGNORECASE)
-_TOKEN = re.compile(rf"{_CLITIC}|\w+(?=n't\b)|\w+(?:(?:[-/]|(?<=\d)[.,:](?=\d)|(?!{_CLITIC})')\w+)*|\.{{2,}}|\S")
+_TOKEN = re.compile(rf"{_CLITIC}|\w+(?=n't\b)|\w+(?:(?:[-/]|(?<=\d)[.,:](?=\d)|(?!{_CLITIC})')\w+)*|\.{{2,}}|-+|\S")
 _SPACE_AT_PUNCTUATION = re.compile(r" (?=[,;:!?%)]|\.(?!\d))|(?<=[($]) ")
-_AFTER_FULL_STOP = re.compile(r"""((?:[!?]|(?<!\.)\.)["')]* ["'(]*)([a-z])""")
+_AFTER_FULL_STOP = re.compile(r"""([.!?]["')]* ["'(]*)([a-z])""")
+_SPACED_QUOTATION = re.compile(r'" ?([^"]*?) ?"')
 
 
 def _tidy(text: str) -> str:
@@ -34,7 +35,8 @@ def tokenise(text: str) -> list[str]:
 
 
 def detokenise(tokens: Iterable[str]) -> str:
-    return _SPACE_AT_PUNCTUATION.sub("", _DETACHED_CLITIC.sub("", " ".join(tokens)))
+    text = _SPACE_AT_PUNCTUATION.sub("", _DETACHED_CLITIC.sub("", " ".join(tokens)))
+    return _SPACED_QUOTATION.sub(r'"\1"', text)
 
 
 def split_sentences(text: str) -> list[str]:

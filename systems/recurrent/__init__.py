@@ -1,0 +1,1 @@
+"""What ASRG and its four baselines share, so that they differ only in their architectures."""

@@ -1,0 +1,28 @@
+"""Groups examples of like length."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int64]
+
+_BATCHES_PER_BUCKET = 16  # more would make batches more even, but less random
+
+
+def shuffled_batches(lengths: Indices, batch_size: int, random: np.random.Generator) -> list[Indices]:
+    """One epoch: every index once, in random batches of similar lengths."""
+    order = random.permutation(len(lengths))
+    batches = [
+        bucket[batch]
+        for bucket in _cut(order, batch_size * _BATCHES_PER_BUCKET)
+        for batch in sorted_batches(lengths[bucket], batch_size)
+    ]
+    return [batches[index] for index in random.permutation(len(batches))]
+
+
+def sorted_batches(lengths: Indices, batch_size: int) -> list[Indices]:
+    """Every index once, longest first."""
+    return _cut(np.argsort(-lengths, kind="stable"), batch_size)
+
+
+def _cut(indices: Indices, size: int) -> list[Indices]:
+    return [indices[start : start + size] for start in range(0, len(indices), size)]

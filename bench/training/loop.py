@@ -1,0 +1,137 @@
+"""The one training loop."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bench.errors import UserError
+from bench.hardware import Hardware
+from bench.hashing import stable_number
+from bench.progress import bar, say
+from bench.training.batching import Indices, shuffled_batches
+from bench.training.checkpoint import load_tensors, save_tensors, snapshot
+from bench.training.config import Training
+from bench.training.state import Curve, TrainingState
+
+M = TypeVar("M", bound=nn.Module)
+
+SECONDS_BETWEEN_CHECKPOINTS = 60.0
+
+
+@dataclass(frozen=True)
+class Objective:
+    lengths: Indices
+    """One for each training example; batches are drawn among similar lengths."""
+    loss: Callable[[Indices], Tensor]
+    """The loss of the examples at these indices. Any randomness must come from torch."""
+    validate: Callable[[], float]
+    """Lower is better."""
+    rate_scales: Mapping[str, float] = field(default_factory=dict)
+    """Multiples of the learning rate, for the model's attributes of these names."""
+
+
+@dataclass(frozen=True)
+class Trainer:
+    hardware: Hardware
+    seed: int
+    folder: Path
+
+    def build(self, name: str, make: Callable[[], M]) -> M:
+        """A model on the device, whose first weights depend only on the seed and the name."""
+        torch.manual_seed(stable_number(self.seed, "build", name))
+        return make().to(self.hardware.device)
+
+    def train(self, stage: str, model: nn.Module, objective: Objective, config: Training) -> Curve:
+        """Leave the best validation weights in `model`, in eval mode, and return the learning curve.
+
+        Called again after an interruption, it goes on from the last checkpoint, or loads the finished stage.
+        """
+        finished, checkpoint = (self.folder / f"{stage}.{end}" for end in ("safetensors", "checkpoint"))
+        if not finished.exists():
+            torch.manual_seed(stable_number(self.seed, stage))
+            optimiser = _optimiser(model, objective, config)
+            state = TrainingState(model, optimiser, torch.device(self.hardware.device))
+            if checkpoint.exists():
+                state.restore(checkpoint)
+                say(f"{stage}: resuming at step {state.step}")
+            self._run(stage, state, objective, config, checkpoint)
+            optimiser.zero_grad()
+            save_tensors(finished, state.best, {"curve": state.curve})
+            checkpoint.unlink(missing_ok=True)
+        weights, notes = load_tensors(finished)
+        model.eval().load_state_dict(weights)
+        curve: Curve = notes["curve"]
+        best = min(curve, key=lambda check: check["validation"])
+        say(f"{stage}: best validation {best['validation']:.4f}, at step {best['step']} of {curve[-1]['step']}")
+        return curve
+
+    def _run(
+        self, stage: str, state: TrainingState, objective: Objective, config: Training, checkpoint: Path
+    ) -> None:
+        per_epoch = math.ceil(len(objective.lengths) / config.batch_size)
+        total = per_epoch * config.epochs
+        checks = {per_epoch * part // config.checks_per_epoch % per_epoch for part in range(config.checks_per_epoch)}
+        batches: list[Indices] = []
+        saved = time.monotonic()
+        with bar(stage, total, state.step) as show:
+            while state.step < total and state.checks_since_best < config.patience:
+                epoch, place = divmod(state.step, per_epoch)
+                if place == 0 or not batches:
+                    random = np.random.default_rng(stable_number(self.seed, stage, epoch))
+                    batches = shuffled_batches(objective.lengths, config.batch_size, random)
+                self._step(state, objective, batches[place], config, _schedule(state.step, total, config))
+                if state.step % per_epoch in checks:
+                    self._check(stage, state, objective)
+                if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
+                    state.save(checkpoint)
+                    saved = time.monotonic()
+                show(state.step)
+
+    def _step(
+        self, state: TrainingState, objective: Objective, batch: Indices, config: Training, rate: float
+    ) -> None:
+        # Nothing here reads a value back from the device, so a GPU never waits for the host.
+        for group in state.optimiser.param_groups:
+            group["lr"] = config.learning_rate * group["scale"] * rate
+        if not state.model.training or state.step == 0:
+            state.model.train()
+        state.optimiser.zero_grad()
+        with self.hardware.autocast():
+            loss = objective.loss(batch)
+        loss.backward()
+        nn.utils.clip_grad_norm_(state.model.parameters(), config.clip, foreach=True)
+        state.optimiser.step()
+        state.step += 1
+
+    def _check(self, stage: str, state: TrainingState, objective: Objective) -> None:
+        state.model.eval()
+        with torch.no_grad(), self.hardware.autocast():
+            validation = objective.validate()
+        if not (math.isfinite(validation) and all(p.isfinite().all() for p in state.model.parameters())):
+            raise UserError(f"{stage} diverged by step {state.step}: the loss is not finite. Lower its learning_rate.")
+        state.curve.append({"step": state.step, "validation": validation})
+        if state.checks_since_best == 0:
+            state.best = snapshot(state.model.state_dict())
+
+
+def _optimiser(model: nn.Module, objective: Objective, config: Training) -> torch.optim.Optimizer:
+    by_scale: dict[float, list[nn.Parameter]] = {}
+    for name, parameter in model.named_parameters():
+        if parameter.requires_grad:
+            by_scale.setdefault(objective.rate_scales.get(name.partition(".")[0], 1.0), []).append(parameter)
+    groups = [{"params": parameters, "scale": scale} for scale, parameters in by_scale.items()]
+    return torch.optim.AdamW(groups, weight_decay=config.weight_decay, fused=True)
+
+
+def _schedule(step: int, total: int, config: Training) -> float:
+    """The share of the full learning rate: a linear rise, a plateau and a linear fall."""
+    rising = (step + 1) / max(1.0, config.warmup * total)
+    falling = (total - step) / max(1.0, config.cooldown * total)
+    return min(1.0, rising, falling)

@@ -1,0 +1,63 @@
+"""Cross-entropy through a large output layer, without ever holding all the logits."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# Logits per chunk: on a CPU they should stay in the cache; on a GPU, few kernels matter more.
+_CHUNK = {"cpu": 1 << 21, "cuda": 1 << 28}
+
+
+def word_loss(states: Tensor, layer: torch.nn.Linear, targets: Tensor, weights: Tensor | None = None) -> Tensor:
+    """The sum over rows of `weights * cross_entropy(layer(states), targets)`. Weights get no gradient."""
+    if weights is None:
+        weights = torch.ones_like(targets, dtype=layer.weight.dtype)
+    if not torch.is_grad_enabled():
+        return -(word_log_probabilities(states, layer, targets) * weights).sum()
+    loss: Tensor = _WordLoss.apply(states, layer.weight, layer.bias, targets, weights)
+    return loss
+
+
+@torch.no_grad()
+def word_log_probabilities(states: Tensor, layer: torch.nn.Linear, targets: Tensor) -> Tensor:
+    """log p(target) for each row."""
+    chunks = _chunks(states, layer.weight, layer.bias)
+    return torch.cat([log_p.gather(1, targets[rows, None])[:, 0] for rows, log_p in chunks])
+
+
+def _chunks(states: Tensor, matrix: Tensor, bias: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
+    size = max(256, _CHUNK.get(states.device.type, _CHUNK["cuda"]) // len(matrix))
+    for start in range(0, len(states), size):
+        rows = slice(start, start + size)
+        logits = torch.nn.functional.linear(states[rows], matrix, bias)
+        yield rows, logits.log_softmax(1, dtype=torch.promote_types(logits.dtype, torch.float32))
+
+
+class _WordLoss(torch.autograd.Function):
+    """Takes the gradients in the forward pass, while each chunk of probabilities is still at hand."""
+
+    @staticmethod
+    def forward(
+        context: Any, states: Tensor, matrix: Tensor, bias: Tensor | None, targets: Tensor, weights: Tensor
+    ) -> Tensor:
+        loss, d_states, d_matrix = matrix.new_zeros(()), torch.empty_like(states), torch.zeros_like(matrix)
+        d_bias = None if bias is None else torch.zeros_like(bias)
+        if torch.is_autocast_enabled(device := states.device.type):
+            states, matrix = (tensor.to(torch.get_autocast_dtype(device)) for tensor in (states, matrix))
+        for rows, log_p in _chunks(states, matrix, bias):
+            target, weight = targets[rows, None], weights[rows, None]
+            loss -= (log_p.gather(1, target) * weight).sum()
+            # The gradient of the logits is weight * (p - one-hot); the weight goes on the narrow side.
+            error = log_p.exp_().scatter_add_(1, target, -torch.ones_like(weight)).to(matrix.dtype)
+            d_states[rows] = (error @ matrix) * weight
+            d_matrix += error.T @ (states[rows] * weight).to(matrix.dtype)
+            if d_bias is not None:
+                d_bias += (weight.T.to(matrix.dtype) @ error)[0]
+        context.gradients = d_states, d_matrix, d_bias
+        return loss
+
+    @staticmethod
+    def backward(context: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
+        return *(None if part is None else part * d_loss for part in context.gradients), None, None
