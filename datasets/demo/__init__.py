@@ -1,0 +1,3 @@
+from bench.datasets.demo.dataset import Demo
+
+__all__ = ["Demo"]
