@@ -1,0 +1,34 @@
+"""Normalised text and 13a tokens, remembered so that all the metrics of a run share the work."""
+
+from functools import lru_cache
+from itertools import chain
+from typing import TYPE_CHECKING
+
+from bench.text import normalise
+
+if TYPE_CHECKING:
+    from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+
+# Room for 32,000 outputs and their references. A review takes about a kilobyte.
+MEMO_SIZE = 2**16
+
+normalised = lru_cache(MEMO_SIZE)(normalise)
+
+
+@lru_cache(MEMO_SIZE)
+def tokens(text: str) -> tuple[str, ...]:
+    """sacreBLEU's 13a tokens of the normalised text."""
+    # No 13a rule reaches across a space, so each distinct word need be split only once.
+    return tuple(chain.from_iterable(map(_split_word, normalised(text).split())))
+
+
+@lru_cache(MEMO_SIZE)
+def _split_word(word: str) -> tuple[str, ...]:
+    return (word,) if word.isalpha() else tuple(_tokeniser()(word).split())
+
+
+@lru_cache(1)
+def _tokeniser() -> "Tokenizer13a":
+    from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+
+    return Tokenizer13a()
