@@ -24,7 +24,12 @@ def tokens(text: str) -> tuple[str, ...]:
 
 @lru_cache(MEMO_SIZE)
 def _split_word(word: str) -> tuple[str, ...]:
-    return (word,) if word.isalpha() else tuple(_tokeniser()(word).split())
+    # The first two cases cover most words, and are many times quicker than 13a's four substitutions.
+    if word.isalpha():
+        return (word,)
+    if word[-1] in ".,!?" and word[:-1].isalpha():
+        return word[:-1], word[-1]
+    return tuple(_tokeniser()(word).split())
 
 
 @lru_cache(1)
