@@ -32,7 +32,11 @@ class Decoder:
     def _draw(self, tokens: Tensor, state: State, seeds: Sequence[int]) -> list[list[int]]:
         config = self.config
         dice = np.stack([np.random.default_rng(seed).random(config.max_tokens, np.float32) for seed in seeds])
-        state = (torch.from_numpy(dice).to(tokens.device), torch.arange(len(seeds), device=tokens.device), *state)
+        state = (
+            torch.from_numpy(dice).to(tokens.device),
+            torch.arange(len(seeds), device=tokens.device),
+            *state,
+        )
         results: dict[int, list[int]] = {}
         for position in range(config.max_tokens):
             uniforms, rows = state[:2]
@@ -66,7 +70,9 @@ class Decoder:
                 top = top.masked_fill(index % vocabulary != self.end, -math.inf)
             score, place = (top / length**config.length_penalty).max(1, keepdim=True)
             winner, better = index.gather(1, place), score[:, 0] > best
-            finished = torch.cat([tokens[(first_beam + winner // vocabulary)[:, 0], 1:], winner % vocabulary], 1)
+            finished = torch.cat(
+                [tokens[(first_beam + winner // vocabulary)[:, 0], 1:], winner % vocabulary], 1
+            )
             for row, sequence in zip(rows[better].tolist(), finished[better].tolist(), strict=True):
                 results[row] = sequence[:-1] if sequence[-1] == self.end else sequence
             best = torch.maximum(best, score[:, 0])

@@ -1,7 +1,9 @@
 """What systems, metrics and datasets have in common."""
 
 import inspect
-from typing import TYPE_CHECKING, Any, ClassVar
+import sys
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar, get_type_hints
 
 from bench.config import Config
 from bench.examples import TASKS, Task
@@ -13,6 +15,8 @@ if TYPE_CHECKING:
 
 class Plugin:
     tasks: ClassVar[tuple[Task, ...]] = TASKS
+    shared_settings: ClassVar[str] = ""
+    """A section of bench.toml that this plugin's own settings start from."""
 
     config: Config
     """Annotate this with your own `Config` class to take settings."""
@@ -25,7 +29,9 @@ class Plugin:
     @classmethod
     def config_class(cls) -> type[Config]:
         owner = next(base for base in cls.__mro__ if "config" in inspect.get_annotations(base))
-        declared: type[Config] = inspect.get_annotations(owner, eval_str=True)["config"]
+        # Only this annotation is resolved: the others may name classes that are imported lazily.
+        alone = SimpleNamespace(__annotations__={"config": inspect.get_annotations(owner)["config"]})
+        declared: type[Config] = get_type_hints(alone, vars(sys.modules[owner.__module__]))["config"]
         return declared
 
     def dependencies(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -18,7 +19,7 @@ from bench.errors import UserError, unknown
 from bench.hashing import digest
 from bench.metric import Metric
 from bench.plugin import Plugin
-from bench.settings import Settings, Table, merge
+from bench.settings import SHARED_SECTIONS, Settings
 from bench.system import System
 from bench.workspace import Workspace
 
@@ -54,18 +55,22 @@ class Registry(Generic[P]):
             raise UserError(f"{target} must define {', '.join(sorted(vars(found)['__abstractmethods__']))}.")
         return found
 
+    def loadable(self, settings: Settings) -> dict[str, type[P]]:
+        plugins = {}
+        for name in self.names(settings):
+            with suppress(UserError):
+                plugins[name] = self.load(name, settings)
+        return plugins
+
     def configure(self, name: str, settings: Settings) -> Config:
-        config_class = self.load(name, settings).config_class()
-        return config_class.parse(self.table(name, settings), f"{self.section}.{name}")
+        plugin = self.load(name, settings)
+        table = settings.plugin(self.section, name, plugin.shared_settings)
+        own = {key: value for key, value in table.items() if key != "plugin"}
+        return plugin.config_class().parse(own, f"{self.section}.{name}")
 
     def create(self, name: str, workspace: Workspace) -> P:
         settings = workspace.settings
         return self.load(name, settings)(name, self.configure(name, settings), workspace)
-
-    def table(self, name: str, settings: Settings) -> Table:
-        """A plugin's settings as written, before they are typed."""
-        own = {key: value for key, value in settings.plugin(self.section, name).items() if key != "plugin"}
-        return merge(self._shared(name, settings), own)
 
     def check_mentions(self, settings: Settings) -> None:
         """Refuse settings for a plugin that does not exist: they would silently do nothing."""
@@ -83,13 +88,6 @@ class Registry(Generic[P]):
                 yield name, OWN_CORPUS
         yield from _installed(f"bench.{self.section}", tuple(sys.path))
 
-    def _shared(self, name: str, settings: Settings) -> Table:
-        """The keys of `[data]` that this dataset takes."""
-        if self.section != "datasets":
-            return {}
-        fields = self.load(name, settings).config_class().model_fields
-        return {key: value for key, value in settings.section("data").items() if key in fields}
-
 
 SYSTEMS = Registry("systems", System)  # type: ignore[type-abstract]
 METRICS = Registry("metrics", Metric)  # type: ignore[type-abstract]
@@ -102,7 +100,7 @@ def check_settings(settings: Settings) -> None:
         registry.check_mentions(settings)
     for name in sorted(settings.scope_names("on") - set(DATASETS.names(settings))):
         raise unknown("dataset under [on] in the settings:", name, DATASETS.names(settings))
-    for section in ("data", "judge", "labeller", "scoring"):
+    for section in SHARED_SECTIONS:
         known = settings.packaged().mentioned(section)
         for key in sorted(settings.mentioned(section) - known):
             raise unknown(f"setting of {section}:", key, known)

@@ -12,7 +12,8 @@ from bench.errors import UserError, unknown
 Table = dict[str, Any]
 
 PLUGIN_SECTIONS = ("systems", "metrics", "datasets")
-SECTIONS = (*PLUGIN_SECTIONS, "data", "judge", "labeller", "scoring", "smoke")
+SHARED_SECTIONS = ("data", "overlap", "recurrent", "judge", "labeller", "scoring")
+SECTIONS = (*PLUGIN_SECTIONS, *SHARED_SECTIONS, "smoke")
 SCOPES = ("on", "protocols", "presets")  # each holds sections; a later scope wins over an earlier one
 DEFAULT_PRESET = "small"
 DEFAULT_PROTOCOL = "fair"
@@ -35,16 +36,13 @@ class Settings:
         *,
         preset: str | None = None,
         protocol: str | None = None,
-        dataset: str = "",
         overrides: Table | None = None,
     ) -> "Settings":
         if path is None and Path("bench.toml").is_file():
             path = Path("bench.toml")
         files = tuple(_read(file) for file in (_packaged_file(), path) if file)
         folder = path.resolve().parent if path else Path.cwd()
-        settings = cls(
-            files, folder, overrides or {}, preset or DEFAULT_PRESET, protocol or DEFAULT_PROTOCOL, dataset
-        )
+        settings = cls(files, folder, overrides or {}, preset or DEFAULT_PRESET, protocol or DEFAULT_PROTOCOL)
         for kind, name in (("preset", settings.preset), ("protocol", settings.protocol)):
             if name not in (known := settings.scope_names(f"{kind}s")):
                 raise unknown(kind, name, known)
@@ -54,17 +52,21 @@ class Settings:
         """One section with every layer applied."""
         return reduce(merge, (layer.get(name, {}) for layer in self._layers()), {})
 
-    def plugin(self, kind: str, name: str) -> Table:
-        """A plugin's table. A variant starts from the table of the plugin that it is `like`."""
+    def plugin(self, kind: str, name: str, shared: str = "") -> Table:
+        """A plugin's table, over that of the plugin that it is `like`, over a section that it shares."""
         section = self.section(kind)
-        table: Table = section.get(name, {})
-        if "like" in table:
-            base = table["like"]
-            if base not in section or "like" in section[base]:
-                plain = (other for other, values in section.items() if "like" not in values)
-                raise unknown(f"base for {kind}.{name}:", str(base), plain)
-            table = merge(section[base], {key: value for key, value in table.items() if key != "like"})
-        return table
+        base = section.get(name, {}).get("like", name)
+        if base != name and (str(base) not in section or "like" in section[base]):
+            plain = (other for other, values in section.items() if "like" not in values)
+            raise unknown(f"base for {kind}.{name}:", str(base), plain)
+        table: Table = {}
+        # Layer by layer, so that a user's shared value also wins over a packaged particular one.
+        for layer in self._layers():
+            own = layer.get(kind, {})
+            table = reduce(merge, (layer.get(shared, {}), own.get(base, {}), own.get(name, {})), table)
+        # What makes a variant one holds whatever a later layer says of its base.
+        table = merge(table, section[name]) if base != name else table
+        return {key: value for key, value in table.items() if key != "like"}
 
     def scope_names(self, scope: str) -> set[str]:
         return {name for file in self.files for name in file.get(scope, {})}

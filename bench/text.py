@@ -13,9 +13,12 @@ _CURLY_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"', "``": '"', "''"
 _QUOTE = re.compile("|".join(_CURLY_QUOTES))
 _CLITIC = r"(?:n't|'(?:s|m|d|re|ve|ll))\b"
 _DETACHED_CLITIC = re.compile(rf"(?<=\w) (?={_CLITIC})", re.IGNORECASE)
-_TOKEN = re.compile(rf"{_CLITIC}|\w+(?=n't\b)|\w+(?:(?:[-/]|(?<=\d)[.,:](?=\d)|(?!{_CLITIC})')\w+)*|\.{{2,}}|-+|\S")
+_TOKEN = re.compile(
+    rf"{_CLITIC}|\w+(?=n't\b)|\w+(?:(?:[-/]|(?<=\d)[.,:](?=\d)|(?!{_CLITIC})')\w+)*|\.{{2,}}|-+|\S"
+)
 _SPACE_AT_PUNCTUATION = re.compile(r" (?=[,;:!?%)]|\.(?!\d))|(?<=[($]) ")
-_AFTER_FULL_STOP = re.compile(r"""([.!?]["')]* ["'(]*)([a-z])""")
+# An ellipsis never ends a sentence: in tokenised text, `so...good` and `so... Good` look the same.
+_AFTER_FULL_STOP = re.compile(r"""((?:[!?]|(?<!\.)\.)["')]* ["'(]*)([a-z])""")
 _SPACED_QUOTATION = re.compile(r'" ?([^"]*?) ?"')
 
 

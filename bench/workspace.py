@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from bench.hardware import Hardware, Precision
 from bench.hashing import digest
@@ -23,10 +24,21 @@ class Workspace:
     precision: Precision | None = None
 
     @classmethod
-    def open(cls, settings: Settings, device: str = "auto", precision: Precision | None = None) -> "Workspace":
+    def open(
+        cls, settings: Settings, device: str = "auto", precision: Precision | None = None
+    ) -> "Workspace":
         cache = _folder("BENCH_CACHE", _folder("XDG_CACHE_HOME", "~/.cache") / "aspect-bench")
         data, results = _folder("BENCH_DATA", "data"), _folder("BENCH_RESULTS", "results")
         return cls(settings, Store(cache), data, results, device, precision)
+
+    def on(self, dataset: str) -> "Workspace":
+        """With the settings under `[on.DATASET]` applied."""
+        return replace(self, settings=replace(self.settings, dataset=dataset))
+
+    def check_results_folder(self) -> None:
+        self.results_folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=self.results_folder):
+            pass
 
     def cached_only(self) -> "Workspace":
         """A view that raises `NotCached` where this one would start work."""

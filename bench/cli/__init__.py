@@ -1,0 +1,44 @@
+"""The `bench` command."""
+
+import io
+import os
+import sys
+
+import click
+
+from bench.cli.data import data
+from bench.cli.inspecting import figure, list_things, table
+from bench.cli.running import generate, run, score, smoke
+from bench.errors import UserError
+from bench.process import tune_process
+
+
+class Bench(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except UserError as error:
+            message = str(error)
+        except OSError as error:
+            if error.strerror is None:
+                raise
+            message = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+        click.echo(f"Error: {message}", err=True)
+        ctx.exit(2)
+
+
+@click.group(cls=Bench, commands=[run, table, figure, score, generate, list_things, data, smoke])
+@click.version_option(package_name="aspect-bench")
+def cli() -> None:
+    """Train, score and compare systems for aspect-level sentiment-controlled review generation."""
+
+
+def main() -> None:
+    # `python -m` puts the current folder first, where a checkout's `datasets/` would shadow Hugging Face's.
+    sys.path[:] = [folder for folder in sys.path if folder not in ("", os.getcwd())]  # noqa: PTH109
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    tune_process()
+    cli(prog_name="bench")

@@ -69,7 +69,9 @@ class Trainer:
         model.eval().load_state_dict(weights)
         curve: Curve = notes["curve"]
         best = min(curve, key=lambda check: check["validation"])
-        say(f"{stage}: best validation {best['validation']:.4f}, at step {best['step']} of {curve[-1]['step']}")
+        say(
+            f"{stage}: best validation {best['validation']:.4f}, at step {best['step']} of {curve[-1]['step']}"
+        )
         return curve
 
     def _run(
@@ -77,7 +79,9 @@ class Trainer:
     ) -> None:
         per_epoch = math.ceil(len(objective.lengths) / config.batch_size)
         total = per_epoch * config.epochs
-        checks = {per_epoch * part // config.checks_per_epoch % per_epoch for part in range(config.checks_per_epoch)}
+        checks = {
+            per_epoch * part // config.checks_per_epoch % per_epoch for part in range(config.checks_per_epoch)
+        }
         batches: list[Indices] = []
         saved = time.monotonic()
         with bar(stage, total, state.step) as show:
@@ -115,7 +119,9 @@ class Trainer:
         with torch.no_grad(), self.hardware.autocast():
             validation = objective.validate()
         if not (math.isfinite(validation) and all(p.isfinite().all() for p in state.model.parameters())):
-            raise UserError(f"{stage} diverged by step {state.step}: the loss is not finite. Lower its learning_rate.")
+            raise UserError(
+                f"{stage} diverged by step {state.step}: the loss is not finite. Lower its learning_rate."
+            )
         state.curve.append({"step": state.step, "validation": validation})
         if state.checks_since_best == 0:
             state.best = snapshot(state.model.state_dict())

@@ -10,7 +10,9 @@ from torch import Tensor
 _CHUNK = {"cpu": 1 << 21, "cuda": 1 << 28}
 
 
-def word_loss(states: Tensor, layer: torch.nn.Linear, targets: Tensor, weights: Tensor | None = None) -> Tensor:
+def word_loss(
+    states: Tensor, layer: torch.nn.Linear, targets: Tensor, weights: Tensor | None = None
+) -> Tensor:
     """The sum over rows of `weights * cross_entropy(layer(states), targets)`. Weights get no gradient."""
     if weights is None:
         weights = torch.ones_like(targets, dtype=layer.weight.dtype)

@@ -33,10 +33,14 @@ class ASRG(RecurrentSystem):
         return MutualLearning(self.network, train, validation, pool, self.config, trainer).run()
 
     def models(self) -> Mapping[str, Generate]:
-        return {f"G{step}": partial(self.write, network) for step, network in enumerate(self.network.generators)}
+        return {
+            f"G{step}": partial(self.write, network) for step, network in enumerate(self.network.generators)
+        }
 
     def classifiers(self) -> Mapping[str, Classify]:
-        return {f"C{step}": partial(self._classify, model) for step, model in enumerate(self.network.classifiers)}
+        return {
+            f"C{step}": partial(self._classify, model) for step, model in enumerate(self.network.classifiers)
+        }
 
     def _classify(self, classifier: "Classifier", sentences: Sequence[str]) -> list[Step]:
         with self.workspace.hardware.exact():

@@ -35,7 +35,9 @@ class Classifier(Network):
         packing = Packing(sentences.lengths, self.device)
         words = self.dropout(self.words(packing.pack(sentences.values)))
         states = self.gru(words, packing, self.gru.start(words.new_zeros(len(sentences), self.size)))  # Eq. 9
-        weights = _softmax_within_sentences(self.attention(states).to(states.dtype), packing)  # Eq. 10: [T, 2]
+        weights = _softmax_within_sentences(
+            self.attention(states).to(states.dtype), packing
+        )  # Eq. 10: [T, 2]
         pooled = self.dropout(packing.sum(weights[:, :, None] * states[:, None]))  # [S, 2, H]
         logits = self.aspect_head(pooled[:, 0]), self.sentiment_head(pooled.flatten(1))  # Eq. 11
         return logits[0].to(states.dtype).log_softmax(1), logits[1].to(states.dtype).log_softmax(1)
@@ -55,7 +57,10 @@ class Classifier(Network):
     @torch.no_grad()
     def predict(self, sentences: Sequences) -> tuple[Indices, NDArray[np.float32]]:
         """The likeliest aspect and sentiment [S, 2], and their probabilities [S, 2]."""
-        labels, confidences = np.empty((len(sentences), 2), np.int64), np.empty((len(sentences), 2), np.float32)
+        labels, confidences = (
+            np.empty((len(sentences), 2), np.int64),
+            np.empty((len(sentences), 2), np.float32),
+        )
         for batch in sorted_batches(sentences.lengths, _PREDICTION_BATCH):
             for column, log_probabilities in enumerate(self(sentences[batch])):
                 best, label = log_probabilities.cpu().max(1)

@@ -56,7 +56,10 @@ class Generator(ReviewNetwork):
         windows = sentences.values[centres[:, None] + (-1, 0, 1)]
         windows[windows[:, 0] == END, 0] = START
         features = self.convolution(self.words(upload(windows, self.device)).flatten(1))
-        every, offsets = torch.arange(len(features), device=self.device), upload(starts_of(lengths), self.device)
+        every, offsets = (
+            torch.arange(len(features), device=self.device),
+            upload(starts_of(lengths), self.device),
+        )
         return embedding_bag(every, features.to(self.output.weight.dtype), offsets, mode="max")
 
     def next_context(self, context: Tensor, sentence: Tensor) -> Tensor:
@@ -116,8 +119,16 @@ class Generator(ReviewNetwork):
         written: Written = [[] for _ in seeds]
         context = self.output.weight.new_zeros(len(plans), self.size)
         for place, active, own_seeds in sentence_by_sentence(plans.counts, seeds):
-            rows, labels = upload(active, self.device), upload(plans.labels[plans.starts[active] + place], self.device)
-            noise = np.stack([np.random.default_rng([seed, 1]).standard_normal(self.size, np.float32) for seed in own_seeds])
+            rows, labels = (
+                upload(active, self.device),
+                upload(plans.labels[plans.starts[active] + place], self.device),
+            )
+            noise = np.stack(
+                [
+                    np.random.default_rng([seed, 1]).standard_normal(self.size, np.float32)
+                    for seed in own_seeds
+                ]
+            )
             z = self.label_vector(labels, decoding.noise * upload(noise, self.device))
             outline = self.outline(upload(plans.attributes[active], self.device), context[rows])
             sentences = decode((self.first_state(outline, z),), own_seeds)
@@ -129,7 +140,9 @@ class Generator(ReviewNetwork):
 
     def _inputs(self, reviews: Reviews) -> tuple[Tensor, Tensor, Packing]:
         packing = Packing(reviews.words.lengths, self.device)
-        outlines = self.outline(upload(reviews.attributes[reviews.owners], self.device), self.contexts(reviews))
+        outlines = self.outline(
+            upload(reviews.attributes[reviews.owners], self.device), self.contexts(reviews)
+        )
         return self.dropout(outlines), self.dropout(self.words(packing.previous(reviews.words))), packing
 
     def _read(self, reviews: Reviews) -> tuple[Tensor, Packing, Tensor]:
@@ -137,7 +150,11 @@ class Generator(ReviewNetwork):
         outlines, inputs, packing = self._inputs(reviews)
         labels = upload(reviews.labels, self.device)
         noise = torch.randn(outlines.shape, device=self.device) if self.training else None
-        return self.gru(inputs, packing, self.first_state(outlines, self.label_vector(labels, noise))), packing, labels
+        return (
+            self.gru(inputs, packing, self.first_state(outlines, self.label_vector(labels, noise))),
+            packing,
+            labels,
+        )
 
     def _step(self, words: Tensor, state: State) -> tuple[Tensor, State]:
         top, memory = self.gru.step(self.words(words), state[0])

@@ -13,7 +13,13 @@ from bench.progress import say, track
 from bench.systems.asrg.classifier import Classifier, rewards
 from bench.systems.asrg.config import ASRGConfig
 from bench.systems.asrg.generator import Generator
-from bench.systems.recurrent.network import EVALUATION_BATCH, ReviewNetwork, Written, per_token, summed_objective
+from bench.systems.recurrent.network import (
+    EVALUATION_BATCH,
+    ReviewNetwork,
+    Written,
+    per_token,
+    summed_objective,
+)
 from bench.systems.recurrent.packing import upload
 from bench.systems.recurrent.reviews import Reviews
 from bench.systems.recurrent.vocabulary import Vocabulary
@@ -54,7 +60,9 @@ class MutualLearning:
         # Step 0: labelled reviews alone.
         self.train_classifier(c0)
         certain = np.ones(self.labelled.labels.shape, np.float32)
-        self.train_generator("G0", g0, self.labelled, torch.from_numpy(certain), self.config.labelled_training)
+        self.train_generator(
+            "G0", g0, self.labelled, torch.from_numpy(certain), self.config.labelled_training
+        )
         # Step 1: C0 labels the pool for the generator.
         g1.load_state_dict(g0.state_dict())
         self.train_generator("G1", g1, *self.with_pseudo_labels(c0), self.config.training)
@@ -83,7 +91,9 @@ class MutualLearning:
         exponents = (self.config.alpha, self.config.beta) if self.config.confidence else (0.0, 0.0)
         labelled = self.labelled[np.tile(np.arange(len(self.labelled)), self.config.labelled_repeats)]
         weights = torch.from_numpy(confidences) ** torch.tensor(exponents)
-        return replace(self.pool, labels=labels) + labelled, torch.cat([weights, torch.ones(labelled.labels.shape)])
+        return replace(self.pool, labels=labels) + labelled, torch.cat(
+            [weights, torch.ones(labelled.labels.shape)]
+        )
 
     def train_classifier(self, classifier: Classifier) -> None:
         sentences, labels = self.labelled.words, self.labelled.labels

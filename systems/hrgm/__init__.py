@@ -45,6 +45,8 @@ class HRGM(RecurrentSystem):
             curves["pool"] = trainer.train("pool", network, objective, self.config.training)
             network.start_labels_from_unknown()
         objective = likelihood(network.loss, encode(data.train), encode(data.validation))
-        objective = replace(objective, rate_scales=dict.fromkeys(network.LABEL_TABLES, self.config.label_rate_scale))
+        objective = replace(
+            objective, rate_scales=dict.fromkeys(network.LABEL_TABLES, self.config.label_rate_scale)
+        )
         curves["labelled"] = trainer.train("labelled", network, objective, self.config.labelled_training)
         return {"curves": curves}

@@ -89,7 +89,9 @@ class HierarchicalNetwork(ReviewNetwork):
             labels, present, memory, last_word = (
                 part.index_select(0, kept) for part in (labels, present, memory, last_word)
             )
-            summary, memory = self.sentence_lstm.step(torch.cat([last_word, labels[:, place]], 1), memory)  # S_i
+            summary, memory = self.sentence_lstm.step(
+                torch.cat([last_word, labels[:, place]], 1), memory
+            )  # S_i
             focus = self._attend(summary, labels, present, place)  # r_i
             start = self.word_lstm.start(self.first_state_mlp(torch.cat([summary, focus], 1)))
 

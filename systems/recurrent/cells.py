@@ -45,6 +45,14 @@ class Recurrent(nn.Module):
             inputs = memories[-1][0]
         return inputs, torch.stack([part for parts in zip(*memories, strict=True) for part in parts], 1)
 
+    def state_after(self, inputs: Tensor, packing: Packing, state: Tensor) -> Tensor:
+        """Each sequence's whole state once it has read its packed inputs. It is for inference."""
+        state = state.clone()
+        for step_inputs in inputs.split(packing.sizes):
+            rows = packing.order[: len(step_inputs)]
+            state[rows] = self.step(step_inputs, state[rows])[1]
+        return state
+
     def _split(self, state: Tensor) -> list[tuple[nn.Module, Memory]]:
         parts = state.unbind(1)
         return [(layer, parts[depth :: len(self.layers)]) for depth, layer in enumerate(self.layers)]
@@ -82,7 +90,10 @@ def _cell(layer: nn.Module, from_input: Tensor, memory: Memory) -> Memory:
         cell = torch.addcmul(keep.sigmoid() * memory[1], write.sigmoid(), content.tanh())
         return show.sigmoid() * cell.tanh(), cell
     size = hidden.shape[1]
-    (input_gates, input_new), (hidden_gates, hidden_new) = from_input.split(2 * size, 1), from_hidden.split(2 * size, 1)
+    (input_gates, input_new), (hidden_gates, hidden_new) = (
+        from_input.split(2 * size, 1),
+        from_hidden.split(2 * size, 1),
+    )
     reset, keep = (input_gates + hidden_gates).sigmoid().chunk(2, 1)
     new = torch.addcmul(input_new, reset, hidden_new).tanh()
     return (torch.lerp(new.to(hidden.dtype), hidden, keep.to(hidden.dtype)),)

@@ -39,7 +39,9 @@ class Attributes(nn.Module):
         self.tables = nn.ModuleList(embedding(count, size) for count in counts)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return torch.stack([table(column) for table, column in zip(self.tables, ids.unbind(1), strict=True)], 1)
+        return torch.stack(
+            [table(column) for table, column in zip(self.tables, ids.unbind(1), strict=True)], 1
+        )
 
 
 class AttributeAttention(nn.Module):
@@ -51,7 +53,9 @@ class AttributeAttention(nn.Module):
         self.from_attribute = nn.Linear(attribute_size, 1, bias=False)
         self.mix = perceptron(hidden_size + attribute_size, hidden_size)
 
-    def forward(self, states: Tensor, attributes: Tensor, packing: Packing | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, states: Tensor, attributes: Tensor, packing: Packing | None = None
+    ) -> tuple[Tensor, Tensor]:
         """States [T, H] and attributes [N, 3, A], to u [T, H] and c [T, A]. Without a packing, T is N."""
         keys = self.from_attribute(attributes)
         if packing:

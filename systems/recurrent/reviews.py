@@ -57,7 +57,9 @@ class Reviews:
 
     def __getitem__(self, reviews: Indices) -> "Reviews":
         rows, counts = self.sentence_rows(reviews), self.counts[reviews]
-        return Reviews(self.attributes[reviews], counts, starts_of(counts), self.labels[rows], self.words[rows])
+        return Reviews(
+            self.attributes[reviews], counts, starts_of(counts), self.labels[rows], self.words[rows]
+        )
 
     def __add__(self, other: "Reviews") -> "Reviews":
         join = np.concatenate

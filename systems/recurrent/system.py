@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 class RecurrentSystem(System):
     tasks = ("review",)
+    shared_settings = "recurrent"
     config: RecurrentConfig
 
     @abstractmethod
@@ -36,11 +37,11 @@ class RecurrentSystem(System):
 
         trainer = Trainer(self.workspace.hardware, self.seed, scratch)
         self.vocabulary = Vocabulary.learn(data, self.config.min_word_count, self.config.max_words)
-        self.prepare(data, scratch)
+        self.prepare(data)
         self.network = trainer.build("network", self.build)
         return self.train(data, trainer)
 
-    def prepare(self, data: TrainingData, scratch: Path) -> None:
+    def prepare(self, data: TrainingData) -> None:
         """Learn anything else that the network's sizes depend on."""
 
     def generate(self, plans: Sequence[Plan]) -> list[Output]:

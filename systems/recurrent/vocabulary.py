@@ -69,7 +69,9 @@ class Vocabulary:
         labels = [
             label
             for plan, count in zip(plans, counts, strict=True)
-            for label in [(self.aspects.index(step.aspect), SENTIMENTS.index(step.sentiment)) for step in plan.steps]
+            for label in [
+                (self.aspects.index(step.aspect), SENTIMENTS.index(step.sentiment)) for step in plan.steps
+            ]
             or [(len(self.aspects), len(SENTIMENTS))] * count
         ]
         sizes = np.array(counts, np.int64)

@@ -1,0 +1,119 @@
+"""The commands that only read: tables, figures and lists."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bench.cli import options
+from bench.cli.printing import print_columns, print_json
+from bench.dataset import Dataset
+from bench.errors import UserError
+from bench.records import read_records
+from bench.registry import DATASETS, METRICS, SYSTEMS, Registry
+from bench.settings import Settings
+from bench.tables.build import build_tables
+from bench.tables.figures import draw_figure
+from bench.tables.groups import Choice
+from bench.tables.render import FORMATS, render
+from bench.workspace import Workspace
+
+_REGISTRIES: dict[str, Registry[Any]] = {"systems": SYSTEMS, "metrics": METRICS, "datasets": DATASETS}
+
+
+def _choosing_records(command: options.Command) -> options.Command:
+    for option in (
+        click.option("--group", help="Show this group of records, from those that the notes list."),
+        click.option("--protocol", help="[default: fair, if there are such records]"),
+        click.option("--preset", help="[default: small, if there are such records]"),
+        click.option("--dataset", help="Only this dataset."),
+        click.option("--paper", help="Only this paper's."),
+        click.argument("number", type=int),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@_choosing_records
+@click.option("--format", "form", type=click.Choice(FORMATS), default="text", show_default=True)
+def table(number: int, paper: str | None, form: str, **choice: str | None) -> None:
+    """Print a paper's table, with measured numbers beside the published ones."""
+    records = read_records(Workspace.open(Settings.load()).results_folder)
+    click.echo(render(build_tables(number, paper, records, _choice(choice)), form))
+
+
+@click.command()
+@_choosing_records
+@click.option(
+    "--output", type=options.NEW_FILE, help="A .png, .svg or .pdf file.  [default: in the results folder]"
+)
+def figure(number: int, paper: str | None, output: Path | None, **choice: str | None) -> None:
+    """Draw a paper's result figure."""
+    results = Workspace.open(Settings.load()).results_folder
+    output = output or results / f"figure-{number}.png"
+    draw_figure(number, paper, read_records(results), _choice(choice), output)
+    click.echo(output)
+
+
+@click.command("list")
+@click.argument("kind", required=False, type=click.Choice([*_REGISTRIES, "runs"]))
+@options.as_json
+@options.with_workspace
+def list_things(workspace: Workspace, kind: str | None, as_json: bool) -> None:
+    """Show what exists, and whether it is ready."""
+    found = {
+        name: list(_runs(workspace) if name == "runs" else _plugins(_REGISTRIES[name], workspace))
+        for name in ([kind] if kind else _REGISTRIES)
+    }
+    if as_json:
+        print_json(found[kind] if kind else found)
+        return
+    for name, rows in found.items():
+        columns = list(rows[0])[1:] if rows else []
+        print_columns(([_cell(value) for value in row.values()] for row in rows), [name, *columns])
+        click.echo()
+
+
+def _choice(given: dict[str, str | None]) -> Choice:
+    Settings.load(preset=given["preset"], protocol=given["protocol"])  # refuses a misspelt name
+    return Choice(**given)
+
+
+def _plugins(registry: Registry[Any], workspace: Workspace) -> Iterator[dict[str, Any]]:
+    for name in registry.names(workspace.settings):
+        try:
+            plugin = registry.create(name, workspace)
+        except UserError as error:
+            yield {"name": name, "tasks": [], "ready": False, "about": str(error)}
+            continue
+        missing = plugin.missing() if isinstance(plugin, Dataset) else None
+        about = (type(plugin).__doc__ or "").strip().partition("\n")[0]
+        if base := workspace.settings.section(registry.section).get(name, {}).get("like"):
+            about = f"A variant of {base}."
+        yield {
+            "name": name,
+            "tasks": list(plugin.tasks),
+            "ready": not missing,
+            "about": str(missing or about),
+        }
+
+
+def _runs(workspace: Workspace) -> Iterator[dict[str, Any]]:
+    for folder, record in read_records(workspace.results_folder).items():
+        yield {
+            "name": record.system,
+            "dataset": record.data.name,
+            "labels": "synthetic" if record.data.synthetic else record.data.labelled_by,
+            **record.model_dump(include={"preset", "protocol", "seed", "split", "overrides"}),
+            "folder": str(folder),
+        }
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        value = [f"{key}={setting}" for key, setting in value.items()]
+    return ", ".join(value) if isinstance(value, list) else str(value)

@@ -1,0 +1,156 @@
+"""The commands that train, generate and score."""
+
+import re
+from pathlib import Path
+
+import click
+
+from bench import runner
+from bench.cli import options
+from bench.cli.printing import print_json, print_record, print_scores, scores_json
+from bench.errors import UserError, unknown
+from bench.examples import SENTIMENTS, Plan, Split, Step, Task
+from bench.fitting import Fit
+from bench.outside import score_against_dataset, score_against_references
+from bench.prepared import DataSummary
+from bench.progress import say
+from bench.smoke import smoke as run_smoke
+from bench.workspace import Workspace
+
+
+@click.command()
+@options.system
+@options.dataset
+@options.seed
+@options.split
+@options.task
+@options.metrics
+@options.as_json
+@options.with_workspace
+def run(
+    workspace: Workspace,
+    system: str,
+    dataset: str,
+    seed: int,
+    split: Split,
+    task: Task | None,
+    metrics: list[str],
+    as_json: bool,
+) -> None:
+    """Fit a system, generate, score and record. Finished stages are reused, and a stopped one resumes."""
+    print_record(*runner.run(runner.Job(system, dataset, seed, split, task, metrics), workspace), as_json)
+
+
+@click.command()
+@click.option("--outputs", type=options.FILE, required=True, help="Text lines, JSON Lines or CSV.")
+@click.option("--dataset", help="Score against this dataset's references and plans.")
+@click.option("--references", type=options.FILE, help="Score against this file.")
+@click.option("--name", default="", help="Record the result as a table row of this name.")
+@options.seed
+@options.split
+@options.task
+@options.metrics
+@options.as_json
+@options.with_workspace
+def score(
+    workspace: Workspace,
+    outputs: Path,
+    dataset: str | None,
+    references: Path | None,
+    name: str,
+    seed: int,
+    split: Split,
+    task: Task | None,
+    metrics: list[str],
+    as_json: bool,
+) -> None:
+    """Score outputs that were made elsewhere."""
+    if dataset and not references:
+        job = runner.Job(name.strip(), dataset, seed, split, task, metrics)
+        print_record(*score_against_dataset(outputs, job, workspace), as_json)
+        return
+    if dataset or not references:
+        raise UserError("Give either --dataset or --references.")
+    if name:
+        raise UserError("--name needs --dataset: a table row belongs to a dataset.")
+    scores = score_against_references(outputs, references, metrics, workspace)
+    if as_json:
+        print_json({"scores": scores_json(scores), "empty": scores["length"].notes["empty"]})
+    else:
+        print_scores({outputs.name: scores})
+
+
+@click.command()
+@click.argument("steps", nargs=-1, metavar="PLAN...")
+@options.system
+@options.dataset
+@click.option("--rating", type=click.IntRange(1, 5), help="[default: what the plan's sentiments suggest]")
+@click.option("--user")
+@click.option("--item")
+@options.seed
+@options.task
+@options.with_workspace
+def generate(
+    workspace: Workspace,
+    steps: tuple[str, ...],
+    system: str,
+    dataset: str,
+    rating: int | None,
+    user: str | None,
+    item: str | None,
+    seed: int,
+    task: Task | None,
+) -> None:
+    """Try a trained system on a plan: food=positive service=negative, or for a sentence, soup:cold=negative."""
+    data = runner.load_data(workspace, dataset, runner.choose_task(workspace.settings, dataset, system, task))
+    fit = Fit(system, data, seed, workspace)
+    planned = tuple(_parse_step(step, data.summary) for step in steps)
+    if fit.new_system().uses_plan and not planned:
+        raise UserError("Give a plan, such as: food=positive service=negative")
+    if fit.stores_weights and not workspace.store.locate("fit", fit.recipe).folder.exists():
+        settings = workspace.settings
+        raise UserError(
+            f"{system} is not trained with these settings. First: bench run --system {system} --dataset {dataset} "
+            f"--preset {settings.preset} --protocol {settings.protocol} --seed {seed}, with any --set given here."
+        )
+    if data.summary.synthetic:
+        say(f"{dataset} is synthetic data.")
+    plan = Plan(" ".join(steps), planned, user, item, rating or _suggested_rating(planned))
+    click.echo(fit.generate([plan])[0].text)
+
+
+@click.command()
+@click.option("--system", "systems", multiple=True, help="Only this one.  [default: all]")
+@options.with_workspace
+def smoke(workspace: Workspace, systems: tuple[str, ...]) -> None:
+    """Run every system on the synthetic demo data, offline, and fail if a score leaves its band."""
+    failures = 0
+    for check in run_smoke(workspace, systems):
+        click.echo(f"{'ok  ' if check.passed else 'FAIL'}  {check.system:<10} {check.task:<9} {check.found}")
+        failures += not check.passed
+    click.echo(f"{failures} failed, on synthetic data" if failures else "All passed, on synthetic data")
+    if failures:
+        raise SystemExit(1)
+
+
+def _parse_step(text: str, data: DataSummary) -> Step:
+    parts = re.fullmatch(
+        r"([^=]+)=(\w+)" if data.task == "review" else r"([^:=]+):([^=]+)=(\w+)", text.strip()
+    )
+    if not parts:
+        form = "aspect=sentiment" if data.task == "review" else "aspect:opinion=sentiment"
+        raise UserError(f"A step of a plan is {form}, not {text!r}.")
+    aspect, *opinion, sentiment = parts.groups()
+    if sentiment.lower() not in SENTIMENTS:
+        raise unknown("sentiment", sentiment, SENTIMENTS)
+    if data.task == "review":
+        aspects = {known.casefold(): known for known in data.aspects}
+        if aspect.casefold() not in aspects:
+            raise unknown("aspect", aspect, data.aspects)
+        aspect = aspects[aspect.casefold()]
+    return Step(aspect, sentiment.lower(), *opinion)
+
+
+def _suggested_rating(steps: tuple[Step, ...]) -> int:
+    stars = [5 - 2 * SENTIMENTS.index(step.sentiment) for step in steps] or [3]
+    return round(sum(stars) / len(stars))

@@ -1,0 +1,57 @@
+"""Scores outputs that another program made."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.errors import UserError
+from bench.examples import Output
+from bench.metric import Sample
+from bench.outputs import Texts, outputs_file, read_texts, write_outputs
+from bench.records import Record, Scores, write_record
+from bench.registry import SYSTEMS
+from bench.runner import Job, load_data, record_folder
+from bench.scoring import Scorer, choose_metrics, outputs_hash
+from bench.workspace import Workspace
+
+
+def score_against_references(
+    outputs: Path, references: Path, metrics: Sequence[str], workspace: Workspace
+) -> Scores:
+    chosen = choose_metrics(workspace, None, metrics)
+    ours, theirs = read_texts(outputs).matched_to(read_texts(references))
+    sample = Sample(ours, [reference.text for reference in theirs])
+    return {metric.name: metric.score(sample) for metric in chosen}
+
+
+def score_against_dataset(path: Path, job: Job, workspace: Workspace) -> tuple[Record, Path | None]:
+    """When `job.system` is not empty, the result is recorded and becomes a row of that name."""
+    workspace = workspace.on(job.dataset)
+    if job.system in SYSTEMS.names(workspace.settings):
+        raise UserError(f"{job.system!r} is the name of a registered system. Give --name another.")
+    texts = read_texts(path)
+    data = load_data(workspace, job.dataset, job.task)
+    examples = data.split(job.split)
+    plans = [example.plan for example in examples]
+    references = [Output(example.text) for example in examples]
+    outputs, _ = texts.matched_to(
+        Texts(f"{job.dataset}'s {job.split} split", references, [plan.id for plan in plans])
+    )
+    scorer = Scorer(choose_metrics(workspace, data.summary.task, job.metrics), data, job.split, workspace)
+    record = Record(
+        system=job.system,
+        seed=job.seed,
+        preset=workspace.settings.preset,
+        protocol=workspace.settings.protocol,
+        data=data.summary,
+        split=job.split,
+        outputs_key=outputs_hash(outputs) + data.summary.fingerprint,
+        judge=scorer.judge,
+        models={"": scorer.score(outputs)},
+        references=scorer.score_references(),
+    )
+    if not job.system:
+        return record, None
+    folder = record_folder(workspace, record)
+    write_outputs(outputs_file(folder, ""), plans, outputs)
+    write_record(folder, record)
+    return record, folder

@@ -1,0 +1,18 @@
+"""Process-wide settings. The command applies them; importing bench never does."""
+
+import ctypes
+import os
+import platform
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def tune_process() -> None:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # OpenMP threads spin for milliseconds by default. Beside any other busy process, that is ten times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    if platform.system() == "Linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        # glibc hands large blocks back at once, and every training step then pays to fault them in again.
+        mallopt(_M_MMAP_THRESHOLD, 1 << 28)
+        mallopt(_M_TRIM_THRESHOLD, 1 << 29)

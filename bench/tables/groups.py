@@ -1,0 +1,124 @@
+"""Decides which records may share a table: those of one preset, protocol, data fingerprint and judge."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.errors import UserError
+from bench.hashing import digest
+from bench.prepared import DataSummary
+from bench.records import Record
+from bench.settings import DEFAULT_PRESET, DEFAULT_PROTOCOL
+from bench.tables.papers import Paper
+
+
+@dataclass(frozen=True)
+class Choice:
+    dataset: str | None = None
+    preset: str | None = None
+    protocol: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    preset: str
+    protocol: str
+    data: DataSummary
+    judge: str | None
+    records: dict[Path, Record]
+    """Oldest first."""
+
+    @property
+    def id(self) -> str:
+        return digest([self.preset, self.protocol, self.data.fingerprint, self.judge])[:6]
+
+    def __str__(self) -> str:
+        judge = f", judge {self.judge}" if self.judge else ""
+        return f"{self.preset} preset, {self.protocol} protocol, {self.data.provenance}{judge}"
+
+
+@dataclass(frozen=True)
+class Block:
+    """One dataset's part of a table."""
+
+    dataset: str
+    group: Group | None
+    others: list[Group]
+    choice: Choice
+
+    @property
+    def title(self) -> str:
+        return self.group.data.title if self.group else self.dataset
+
+    @property
+    def notes(self) -> list[str]:
+        shown = [f"{self.dataset}: {self.group}."] if self.group else []
+        return shown + [f"{self.dataset} also has --group {other.id}: {other}." for other in self.others]
+
+    def row(self, paper: Paper, system: str) -> dict[str, Any]:
+        """What every JSON row has."""
+        group = self.group
+        conditions = group and {
+            "preset": group.preset,
+            "protocol": group.protocol,
+            "judge": group.judge,
+            **group.data.model_dump(include={"fingerprint", "labelled_by", "synthetic"}),
+        }
+        names = {"paper": paper.name, "dataset": self.dataset, "system": system}
+        return {**names, "measured": {}, "published": {}, **(conditions or {})}
+
+    def command(self, system: str) -> str:
+        """What fills a system's row."""
+        source = self.group or self.choice
+        words = ["bench", "run", "--system", system, "--dataset", self.dataset]
+        words += ["--preset", source.preset] if source.preset not in (None, DEFAULT_PRESET) else []
+        words += ["--protocol", source.protocol] if source.protocol not in (None, DEFAULT_PROTOCOL) else []
+        return shlex.join(map(str, words))
+
+
+def choose_blocks(paper: Paper, records: Mapping[Path, Record], choice: Choice) -> list[Block]:
+    """The paper's datasets and any others with records; those with nothing measured come last."""
+    usable = {path: r for path, r in records.items() if r.split == "test" and r.data.task == paper.task}
+    names = dict.fromkeys([*paper.datasets, *sorted(record.data.name for record in usable.values())])
+    if choice.dataset and choice.dataset not in names:
+        raise UserError(
+            f"There are no records for the dataset {choice.dataset!r}. There are: {', '.join(names)}."
+        )
+    blocks = []
+    for name in [choice.dataset] if choice.dataset else names:
+        groups = _groups({path: record for path, record in usable.items() if record.data.name == name})
+        shown = _pick(groups, choice)
+        blocks.append(Block(name, shown, [group for group in groups if group is not shown], choice))
+    if choice.group and not any(block.group and block.group.id == choice.group for block in blocks):
+        raise UserError(f"There is no group {choice.group!r}. The notes under the table list the groups.")
+    return sorted(blocks, key=lambda block: block.group is None)
+
+
+def _groups(records: Mapping[Path, Record]) -> list[Group]:
+    """Newest last. A record that used no judge belongs with the records of any judge."""
+    by_conditions: dict[tuple[str, str, str], dict[Path, Record]] = {}
+    for path, record in records.items():
+        by_conditions.setdefault((record.preset, record.protocol, record.data.fingerprint), {})[path] = record
+    groups = []
+    for (preset, protocol, _), alike in by_conditions.items():
+        judges: list[str | None] = [record.judge for record in alike.values() if record.judge]
+        for judge in dict.fromkeys(judges or [None]):
+            members = {path: record for path, record in alike.items() if record.judge in (judge, None)}
+            groups.append(Group(preset, protocol, list(members.values())[-1].data, judge, members))
+    return sorted(
+        groups, key=lambda group: max(r.created for r in group.records.values() if r.judge == group.judge)
+    )
+
+
+def _pick(groups: list[Group], choice: Choice) -> Group | None:
+    def preference(group: Group) -> tuple[bool, ...]:
+        usual = group.protocol == DEFAULT_PROTOCOL, group.preset == DEFAULT_PRESET, group.preset != "smoke"
+        return group.id == choice.group, *usual
+
+    allowed = [
+        g for g in groups if choice.preset in (None, g.preset) and choice.protocol in (None, g.protocol)
+    ]
+    return max(reversed(allowed), key=preference, default=None)

@@ -1,0 +1,128 @@
+"""Tables as text, Markdown, CSV, JSON and LaTeX. Whatever users named things stays text in each."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+
+from bench.tables.table import Cell, Number, Table
+from bench.tabular import to_csv
+
+FORMATS = ("text", "markdown", "csv", "json", "latex")
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # after a row's end, these would be its options
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+_WIDE_CELL = 40  # characters; longer cells wrap
+_FILL = "To fill the empty cells:"
+
+
+def render(tables: Sequence[Table], form: str) -> str:
+    if form == "json":
+        return json.dumps([row for table in tables for row in table.rows], indent=2, ensure_ascii=False)
+    writer = {"text": _text, "markdown": _markdown, "csv": _csv, "latex": _latex}[form]
+    return "\n\n".join(map(writer, tables))
+
+
+def _text(table: Table) -> str:
+    short = ["pub." if title == "published" else title for title in table.header]
+    commands = [_FILL, *(f"  {command}" for command in table.commands)] if table.commands else []
+    return "\n".join(
+        [table.caption, "", _grid(table, short, "simple", str, _WIDE_CELL), "", *table.notes, *commands]
+    )
+
+
+def _markdown(table: Table) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"[\\`*_|<>\[\]&$~]", r"\\\g<0>", " ".join(text.split()))
+
+    notes = [f"- {escape(note)}" for note in table.notes]
+    commands = ["", _FILL, "", *(f"    {command}" for command in table.commands)] if table.commands else []
+    return "\n".join(
+        [
+            f"**{escape(table.caption)}**",
+            "",
+            _grid(table, table.header, "pipe", escape),
+            "",
+            *notes,
+            *commands,
+        ]
+    )
+
+
+def _csv(table: Table) -> str:
+    header = [
+        f"{table.header[place - 1]} (published)" if title == "published" else title
+        for place, title in enumerate(table.header)
+    ]
+    rows = [
+        [*(cell.value if isinstance(cell, Number) else cell for cell in line), source]
+        for source, lines in table.blocks
+        for line in lines
+    ]
+    return to_csv([[*header, "Conditions"], *rows]).rstrip("\n")
+
+
+def _latex(table: Table) -> str:
+    def escape(text: Cell) -> str:
+        return " ".join(str(text).split()).translate(str.maketrans(_LATEX)).replace("--", "-{}-")
+
+    def line(cells: Sequence[Cell]) -> str:
+        return " & ".join(map(escape, cells)) + r" \\"
+
+    columns = [
+        "r"
+        if is_number
+        else "p{4cm}"
+        if any(len(str(cells[place])) > _WIDE_CELL for cells in _lines(table))
+        else "l"
+        for place, is_number in enumerate(_numeric_columns(table))
+    ]
+    short = ["pub." if title == "published" else title for title in table.header]
+    return "\n".join(
+        [
+            r"% Needs \usepackage{booktabs,graphicx}",
+            *(f"% To fill empty cells: {' '.join(command.split())}" for command in table.commands),
+            r"\begin{table*}",
+            r"\centering",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{''.join(columns)}}}",
+            r"\toprule",
+            line(short),
+            *(text for _, lines in table.blocks for text in [r"\midrule", *map(line, lines)]),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            rf"\caption{{{escape(' '.join([f'{table.caption}.', *table.notes]))}}}",
+            r"\end{table*}",
+        ]
+    )
+
+
+def _grid(
+    table: Table, header: list[str], style: str, escape: Callable[[str], str], wrap: int | None = None
+) -> str:
+    from tabulate import tabulate
+
+    lines = [[escape(str(cell)) for cell in line] for line in _lines(table)]
+    if not lines:
+        return "Nothing is measured yet."
+    sides = ["right" if is_number else "left" for is_number in _numeric_columns(table)]
+    return tabulate(
+        lines, list(map(escape, header)), style, colalign=sides, disable_numparse=True, maxcolwidths=wrap
+    )
+
+
+def _lines(table: Table) -> list[list[Cell]]:
+    return [line for _, lines in table.blocks for line in lines]
+
+
+def _numeric_columns(table: Table) -> list[bool]:
+    return [
+        any(isinstance(line[place], Number) for line in _lines(table)) for place in range(len(table.header))
+    ]

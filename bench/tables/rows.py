@@ -1,0 +1,75 @@
+"""Gathers a group's records into rows: one for each system, set of settings and model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Literal
+
+from bench.config import differences, flatten
+from bench.hashing import digest
+from bench.records import Record, Scores
+from bench.tables.groups import Group
+
+
+@dataclass
+class Measured:
+    system: str
+    model: str
+    variant: str
+    """How the settings differ from the preset's; empty when they do not."""
+    uses_plan: bool | None
+    seeds: dict[int, Scores] = field(default_factory=dict)
+    folders: dict[int, Path] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        """As the papers' files name rows."""
+        return f"{self.system} {self.model}".strip()
+
+    def means(self, metrics: list[str]) -> dict[str, float]:
+        """Over seeds. A metric that some seed lacks is left out, so every cell has the same seeds."""
+        complete = [name for name in metrics if all(name in scores for scores in self.seeds.values())]
+        return {name: fmean(scores[name].value for scores in self.seeds.values()) for name in complete}
+
+
+def measured_rows(group: Group | None, source: Literal["models", "classifiers"]) -> Iterator[Measured]:
+    by_system: dict[str, dict[str, dict[Path, Record]]] = {}
+    for path, record in reversed(group.records.items()) if group else ():
+        by_system.setdefault(record.system, {}).setdefault(digest(record.settings), {})[path] = record
+    for system, by_settings in sorted(by_system.items()):
+        labelled: dict[str, Record] = {}
+        for records in by_settings.values():
+            newest = next(iter(records.values()))
+            variant = _describe(newest.overrides)
+            if variant in labelled:  # the preset, or the user's own file, changed between the two runs
+                changed = differences(newest.settings, labelled[variant].settings)
+                variant = (
+                    _describe(newest.overrides | changed)
+                    if changed
+                    else f"older {digest(newest.settings)[:6]}"
+                )
+            labelled[variant] = newest
+            for model in getattr(newest, source):
+                yield _gather(Measured(system, model, variant, newest.uses_plan), records, source)
+
+
+def reference_scores(group: Group) -> dict[str, float]:
+    return {
+        name: score.value for record in group.records.values() for name, score in record.references.items()
+    }
+
+
+def _gather(row: Measured, newest_first: dict[Path, Record], source: str) -> Measured:
+    """The newest record of each seed counts. An older scoring of the same outputs fills its gaps."""
+    outputs: dict[int, str] = {}
+    for path, record in newest_first.items():
+        scores = getattr(record, source).get(row.model)
+        if scores is not None and outputs.setdefault(record.seed, record.outputs_key) == record.outputs_key:
+            row.seeds[record.seed] = scores | row.seeds.get(record.seed, {})
+            row.folders.setdefault(record.seed, path)
+    return row
+
+
+def _describe(settings: dict[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in sorted(flatten(settings).items()))

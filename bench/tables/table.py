@@ -1,0 +1,45 @@
+"""A table before it has a format."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+_TITLES = {
+    "aspect-acc": "Aspect",
+    "sentiment-acc": "Sentiment",
+    "length": "Length",
+    "self-bleu-4": "Self-BLEU-4",
+}
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float
+    decimals: int
+
+    def __str__(self) -> str:
+        return f"{self.value:,.{self.decimals}f}"
+
+
+Cell = Number | str
+
+
+@dataclass
+class Table:
+    caption: str
+    header: list[str] = field(default_factory=list)
+    blocks: list[tuple[str, list[list[Cell]]]] = field(default_factory=list)
+    """For each dataset: where its numbers come from, and its rows."""
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    """The same content for programs."""
+    notes: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    """What would fill the empty cells."""
+
+
+def metric_title(metric: str) -> str:
+    return _TITLES.get(metric) or (metric.capitalize() if metric.startswith("dist") else metric.upper())
+
+
+def metric_number(metric: str, value: float | None) -> Cell:
+    is_share = metric.endswith("acc") or metric.startswith(("dist", "cov"))
+    return "" if value is None else Number(value, 3 if is_share else 1 if metric == "length" else 2)
