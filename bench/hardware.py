@@ -35,8 +35,8 @@ class Hardware:
             name = torch.cuda.get_device_name(device)
         else:
             raise UserError(
-                f"--device {device}: torch {torch.__version__} sees {torch.cuda.device_count()} CUDA devices. "
-                "Leave --device out to use what there is."
+                f"--device {device}: torch {torch.__version__} sees {torch.cuda.device_count()} "
+                "CUDA devices. Leave --device out to use what there is."
             )
         return cls(device, precision or ("bf16" if has_bf16 else "fp32"), name)
 

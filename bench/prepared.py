@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,13 @@ class PreparedData:
 
     def split(self, name: Split) -> list[Example]:
         return _read(self.folder / f"{name}.jsonl")
+
+    def labels_fingerprint(self) -> str:
+        """Of the train and validation splits' sentences and labels, whatever the pool, users and items."""
+        examples = [
+            [(e.sentences, list(map(astuple, e.plan.steps))) for e in self.split(name)] for name in SPLITS[:2]
+        ]
+        return digest([self.summary.aspects, examples])
 
     def training(self) -> TrainingData:
         pool = _read(self.folder / "pool.jsonl")

@@ -10,7 +10,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def tune_process() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    # OpenMP threads spin for milliseconds by default. Beside any other busy process, that is ten times slower.
+    # By default OpenMP threads spin for milliseconds, which stalls training beside any other busy process.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     if platform.system() == "Linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         # glibc hands large blocks back at once, and every training step then pays to fault them in again.

@@ -30,10 +30,7 @@ class RateBeer(ReviewCorpus):
     config: RateBeerConfig
 
     def sources(self) -> list[Path]:
-        by_hand = (
-            f"Put ratebeer.json.gz or Ratebeer.txt.gz in {(self.workspace.data_folder / self.name).absolute()} "
-            "(BENCH_DATA moves the folder above). To try bench with no download, use --dataset demo."
-        )
+        by_hand = f"Put ratebeer.json.gz or Ratebeer.txt.gz in {self.where_to_put_it}"
         return [
             self.find(*_FILES)
             or download(self.workspace.store, self.config.url, "ratebeer.json.gz", _check, by_hand)

@@ -33,9 +33,8 @@ class Yelp(ReviewCorpus):
             else "No Yelp data found."
         )
         raise UserError(
-            f"{found} Accept Yelp's terms at https://www.yelp.com/dataset, download Yelp-JSON.zip, and put it, "
-            f"as it is, in {(self.workspace.data_folder / self.name).absolute()} (BENCH_DATA moves the folder above). "
-            "To try bench with no download, use --dataset demo."
+            f"{found} Accept Yelp's terms at https://www.yelp.com/dataset, download Yelp-JSON.zip, "
+            f"and put it, as it is, in {self.where_to_put_it}"
         )
 
     def raw_reviews(self) -> Iterator[RawReview | str]:

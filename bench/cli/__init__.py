@@ -26,7 +26,7 @@ class Bench(click.Group):
                 raise
             message = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
         click.echo(f"Error: {message}", err=True)
-        ctx.exit(2)
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=Bench, commands=[run, table, figure, score, generate, list_things, data, smoke])

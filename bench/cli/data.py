@@ -98,6 +98,7 @@ def label(workspace: Workspace, dataset: str, sentences: Path | None, sheet: Pat
     with atomic(sheet) as temporary:
         temporary.write_text(content, encoding="utf-8-sig")  # without the mark, Excel misreads UTF-8
     click.echo(
-        f"Wrote {sheet}. Correct the aspect and sentiment, and put `yes` under checked in each row that you read.\n"
+        f"Wrote {sheet}. Correct the aspect and sentiment, and put `yes` under checked in each row "
+        "that you read.\n"
         f"To use it, add to bench.toml:\n\n[datasets.{dataset}]\nlabels = {sheet.as_posix()!r}"
     )

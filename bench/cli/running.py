@@ -101,7 +101,7 @@ def generate(
     seed: int,
     task: Task | None,
 ) -> None:
-    """Try a trained system on a plan: food=positive service=negative, or for a sentence, soup:cold=negative."""
+    """Try a trained system on a plan: food=positive service=negative, or soup:cold=negative."""
     data = runner.load_data(workspace, dataset, runner.choose_task(workspace.settings, dataset, system, task))
     fit = Fit(system, data, seed, workspace)
     planned = tuple(_parse_step(step, data.summary) for step in steps)
@@ -110,8 +110,9 @@ def generate(
     if fit.stores_weights and not workspace.store.locate("fit", fit.recipe).folder.exists():
         settings = workspace.settings
         raise UserError(
-            f"{system} is not trained with these settings. First: bench run --system {system} --dataset {dataset} "
-            f"--preset {settings.preset} --protocol {settings.protocol} --seed {seed}, with any --set given here."
+            f"{system} is not trained with these settings. First, with any --set that you gave here:\n"
+            f"bench run --system {system} --dataset {dataset} --preset {settings.preset} "
+            f"--protocol {settings.protocol} --seed {seed}"
         )
     if data.summary.synthetic:
         say(f"{dataset} is synthetic data.")

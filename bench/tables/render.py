@@ -2,7 +2,9 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from bench.tables.table import Cell, Number, Table
 from bench.tabular import to_csv
@@ -33,9 +35,8 @@ def render(tables: Sequence[Table], form: str) -> str:
 def _text(table: Table) -> str:
     short = ["pub." if title == "published" else title for title in table.header]
     commands = [_FILL, *(f"  {command}" for command in table.commands)] if table.commands else []
-    return "\n".join(
-        [table.caption, "", _grid(table, short, "simple", str, _WIDE_CELL), "", *table.notes, *commands]
-    )
+    grid = _grid(table, short, "simple", partial(textwrap.fill, width=_WIDE_CELL))
+    return "\n".join([table.caption, "", grid, "", *table.notes, *commands])
 
 
 def _markdown(table: Table) -> str:
@@ -104,18 +105,14 @@ def _latex(table: Table) -> str:
     )
 
 
-def _grid(
-    table: Table, header: list[str], style: str, escape: Callable[[str], str], wrap: int | None = None
-) -> str:
+def _grid(table: Table, header: list[str], style: str, write: Callable[[str], str]) -> str:
     from tabulate import tabulate
 
-    lines = [[escape(str(cell)) for cell in line] for line in _lines(table)]
+    lines = [[write(str(cell)) for cell in line] for line in _lines(table)]
     if not lines:
         return "Nothing is measured yet."
     sides = ["right" if is_number else "left" for is_number in _numeric_columns(table)]
-    return tabulate(
-        lines, list(map(escape, header)), style, colalign=sides, disable_numparse=True, maxcolwidths=wrap
-    )
+    return tabulate(lines, list(map(write, header)), style, colalign=sides, disable_numparse=True)
 
 
 def _lines(table: Table) -> list[list[Cell]]:

@@ -69,9 +69,7 @@ class Trainer:
         model.eval().load_state_dict(weights)
         curve: Curve = notes["curve"]
         best = min(curve, key=lambda check: check["validation"])
-        say(
-            f"{stage}: best validation {best['validation']:.4f}, at step {best['step']} of {curve[-1]['step']}"
-        )
+        say(f"{stage}: best validation {best['validation']:.4f}, step {best['step']} of {curve[-1]['step']}")
         return curve
 
     def _run(

@@ -18,7 +18,7 @@ class AspectExamples(Config):
 class CorpusConfig(Config):
     aspects: dict[str, AspectExamples] = Field(min_length=2, max_length=64)
     labels: str
-    """A labels.jsonl or a corrected sheet. When empty: labels.jsonl beside the corpus, or else the labeller."""
+    """A labels file or a corrected sheet. If empty: labels.jsonl beside the corpus, or the labeller."""
     labelled: int = Field(ge=4)
     """How many reviews the labeller labels. Half train; a quarter each validate and test."""
     max_sentences: PositiveInt

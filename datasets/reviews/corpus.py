@@ -14,6 +14,7 @@ from bench.datasets.reviews.filtering import Filtered, RawReview, write_filtered
 from bench.datasets.reviews.labeller import Labeller
 from bench.datasets.reviews.labels import Labelled, read_labels, sheet
 from bench.datasets.reviews.selection import Regulars, choose_for_labelling, sample, without
+from bench.hashing import digest
 from bench.progress import say
 from bench.source import source_hash
 
@@ -42,7 +43,7 @@ class ReviewCorpus(Dataset):
 
     def dependencies(self) -> dict[str, Any]:
         labels = self.labels_file
-        by = self.workspace.store.file_hash(labels) if labels else Labeller.recipe(self.workspace)
+        by = self.workspace.store.file_hash(labels) if labels else self._labeller.recipe()
         return {"sources": self._source_hashes(), "labels": by}
 
     def read(self, task: Task) -> Splits:
@@ -67,7 +68,11 @@ class ReviewCorpus(Dataset):
         )
 
     def label(self, sentences: Sequence[str]) -> list[Step]:
-        return self._labeller().label(sentences)
+        """The labeller learns from the example sentences and the pool, never from a labelled review."""
+        labeller = self._labeller
+        held_out = self.labelled().reviews if self.labels_file else self._held_out
+        key = [self.filtered.folder.name, digest([(review.plan.id, review.text) for review in held_out])]
+        return labeller.label(sentences, without(self.filtered, held_out), key)
 
     def sheet(self) -> str:
         return sheet(self.labelled())
@@ -87,17 +92,6 @@ class ReviewCorpus(Dataset):
         train, validation, test = (sorted(part, key=lambda review: review.plan.id) for part in parts)
         return Labelled({"train": train, "validation": validation, "test": test}, {"model"})
 
-    def _labeller(self) -> Labeller:
-        """It learns from the example sentences and the pool, never from a labelled review."""
-        held_out = self.labelled().reviews if self.labels_file else self._held_out
-        corpus = {
-            "reviews": self.filtered.folder.name,
-            "without": sorted(review.plan.id for review in held_out),
-        }
-        return Labeller.cached(
-            self.workspace, self.name, self.config.aspects, corpus, without(self.filtered, held_out)
-        )
-
     @cached_property
     def labels_file(self) -> Path | None:
         if self.config.labels:
@@ -113,11 +107,20 @@ class ReviewCorpus(Dataset):
             self.sources()[0].with_name("labels.jsonl"),
         ]
 
+    @property
+    def where_to_put_it(self) -> str:
+        """How a message about missing raw files ends."""
+        return (
+            f"{(self.workspace.data_folder / self.name).absolute()} (BENCH_DATA moves the folder above it). "
+            "To try bench with no download, use --dataset demo."
+        )
+
     def find(self, *patterns: str) -> Path | None:
-        """The first raw file to match, in this dataset's folder (or one below it) or loose in the data folder."""
+        """A raw file: in this dataset's folder or one below it, or else loose in the data folder."""
         data = self.workspace.data_folder
         places = [(data / self.name, ""), (data / self.name, "*/"), (data, "")]
-        places += [] if data.exists() or data != Path("data") else [(Path(), "")]
+        if data == Path("data"):  # no folder was named, so the download may simply lie in the current one
+            places.append((Path(), ""))
         matches = (sorted(folder.glob(below + pattern)) for folder, below in places for pattern in patterns)
         return next(
             (path for path in chain.from_iterable(matches) if path.is_file() and path.name[0] != "."), None
@@ -143,12 +146,17 @@ class ReviewCorpus(Dataset):
         return Filtered(artefact.folder)
 
     @cached_property
+    def _labeller(self) -> Labeller:
+        return Labeller(self.workspace, self.name, self.config.aspects)
+
+    @cached_property
     def _held_out(self) -> list[Example]:
         reviews = choose_for_labelling(self.filtered, self.config.labelled)
         if len(reviews) < min(_FEWEST_LABELLED, self.config.labelled):
             raise UserError(
                 f"{self.name} needs at least {2 * _FEWEST_LABELLED} distinct reviews that pass the filters "
-                f"(data.max_sentences, data.max_sentence_tokens). Left out: {self.filtered.dropped or 'none'}."
+                "(data.max_sentences, data.max_sentence_tokens). "
+                f"Left out: {self.filtered.dropped or 'none'}."
             )
         return reviews
 

@@ -69,7 +69,7 @@ class Classifier(Network):
 
 
 def rewards(log_likelihoods: Tensor, lengths: Tensor, config: ASRGConfig) -> Tensor:
-    """Eq. 13 and 14: [S, A, Y]. The literal product of a sentence's probabilities hardly ever passes lambda."""
+    """Eq. 13 and 14: [S, A, Y]. The literal product of probabilities hardly ever passes lambda."""
     if config.reward == "geometric-mean":
         log_likelihoods = log_likelihoods / lengths[:, None, None]
     reward = log_likelihoods.exp()

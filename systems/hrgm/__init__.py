@@ -20,7 +20,7 @@ class HRGMConfig(RecurrentConfig):
     labelled_training: Training
     """For the fine-tuning that follows the passes over the pool."""
     label_rate_scale: PositiveFloat
-    """How much faster the label embeddings learn then: they are the only weights that the pool left untrained."""
+    """How much faster the label embeddings learn then: the pool left them untrained."""
 
 
 class HRGM(RecurrentSystem):

@@ -1,11 +1,11 @@
 import pytest
 from hypothesis import given
-from metrics.text_cases import TOLERANCE, real_pairs, score, text_pairs
 from sacrebleu.metrics import BLEU
 
 from bench.errors import UserError
 from bench.metrics.bleu import Bleu, corpus_bleu
 from bench.text import normalise
+from text_cases import TOLERANCE, real_pairs, score, text_pairs
 
 SOUP, WAITER = "the soup was very cold", "our waiter smiled all night"
 

@@ -1,11 +1,11 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from metrics.text_cases import TOLERANCE, per_output, plain_tokens, real_reviews, score, text_pools
 from nltk import ngrams
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
 from bench.metrics.diversity import Distinct, SelfBleu
+from text_cases import TOLERANCE, per_output, plain_tokens, real_reviews, score, text_pools
 
 UNRELATED = ["crisp lager with lemon notes", "our waiter forgot the bread", "parking here costs too much"]
 orders = st.integers(1, 4)

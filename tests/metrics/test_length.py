@@ -1,7 +1,7 @@
 import pytest
-from metrics.text_cases import per_output, score
 
 from bench.metrics.length import Length
+from text_cases import per_output, score
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,11 @@
 import nltk
 import pytest
 from hypothesis import given
-from metrics.text_cases import (
+from nltk.translate.meteor_score import single_meteor_score
+
+from bench.metrics.meteor import Meteor
+from bench.metrics.synonyms import synonyms
+from text_cases import (
     TOLERANCE,
     per_output,
     plain_tokens,
@@ -10,10 +14,6 @@ from metrics.text_cases import (
     score,
     text_pairs,
 )
-from nltk.translate.meteor_score import single_meteor_score
-
-from bench.metrics.meteor import Meteor
-from bench.metrics.synonyms import synonyms
 
 
 class WholeTable:

@@ -1,12 +1,12 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from metrics.text_cases import TOLERANCE, per_output, real_pairs, score, text_pairs
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenize import tokenize
 
 from bench.metrics.rouge import RougeL, words
 from bench.text import normalise
+from text_cases import TOLERANCE, per_output, real_pairs, score, text_pairs
 
 long_texts = st.lists(st.sampled_from("abcd"), min_size=60, max_size=90).map(" ".join)
 

@@ -8,13 +8,13 @@ from dataclasses import asdict
 from importlib.metadata import version
 
 import pytest
-from metrics.text_cases import score
 
 from bench.metrics.bleu import Bleu
 from bench.metrics.diversity import Distinct, SelfBleu
 from bench.metrics.length import Length
 from bench.metrics.meteor import Meteor
 from bench.metrics.rouge import RougeL
+from text_cases import score
 
 LIBRARIES = {
     Bleu: "sacrebleu",

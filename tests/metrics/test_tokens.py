@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from metrics.text_cases import plain_tokens, real_reviews
 
 from bench.metrics.tokens import tokens
+from text_cases import plain_tokens, real_reviews
 
 AWKWARD = [*"aé1 .,-'\n\t\xa0\u2028&;$_", "&amp;", "&quot;", "<skipped>", "n't"]
 

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: demo test lint gpu perf
+
+demo: $(INSTALLED)
+	$(BIN)/bench run --system asrg --dataset demo
+	$(BIN)/bench table 3 --dataset demo
+
+test: lint
+	$(BIN)/pytest
+	$(BIN)/bench smoke
+
+# mypy cannot follow the mapping of three folders under `bench.`, so it reads a copy laid out as installed.
+lint: $(INSTALLED)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	rm -rf build/typed && mkdir -p build/typed
+	cp -R bench build/typed && cp -R datasets metrics systems build/typed/bench
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p bench
+
+gpu: $(INSTALLED)
+	PATH="$(CURDIR)/$(BIN):$$PATH" perf/gpu.sh
+
+perf: $(INSTALLED)
+	$(BIN)/pip install -q -c constraints.txt -r perf/requirements.txt
+	$(BIN)/python perf/asrg_training.py
+	$(BIN)/python perf/text_metrics.py
+	$(BIN)/python perf/prepare_yelp.py
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e ".[dev]"
+	touch $@

@@ -1,0 +1,54 @@
+"""Control accuracy: whether sentence i says what step i of the plan asked for."""
+
+from typing import Any, Literal
+
+from bench import Config, Metric, Sample, Score
+from bench.metrics.judge import Judge
+from bench.prepared import PreparedData
+from bench.text import split_sentences
+
+
+class ControlConfig(Config):
+    facet: Literal["aspect", "sentiment"]
+
+
+class ControlAccuracy(Metric):
+    """The share of planned sentences to which an automatic judge gives the planned label."""
+
+    tasks = ("review",)
+    needs_dataset = True
+    needs_references = False
+    config: ControlConfig
+
+    def prepare(self, data: PreparedData) -> None:
+        self._judge = Judge(data, self.workspace)
+
+    def judge(self) -> str:
+        return self._judge.name
+
+    def dependencies(self) -> dict[str, Any]:
+        return {"judge": self._judge.artefact.key, "name": self._judge.name}
+
+    def score(self, sample: Sample) -> Score:
+        written = [
+            split_sentences(output.text) if output.sentences is None else output.sentences
+            for output in sample.outputs
+        ]
+        # A missing or blank sentence is wrong, and one past the end of the plan is only counted.
+        answers = [
+            (row, step, sentence)
+            for row, (plan, sentences) in enumerate(zip(sample.plans, written, strict=True))
+            for step, sentence in zip(plan.steps, sentences, strict=False)
+            if sentence.strip()
+        ]
+        counts = [[0.0, float(len(plan.steps))] for plan in sample.plans]
+        facet, verdicts = self.config.facet, self._judge.label([sentence for _, _, sentence in answers])
+        for (row, step, _), verdict in zip(answers, verdicts, strict=True):
+            counts[row][0] += getattr(verdict, facet) == getattr(step, facet)
+        hits, planned = map(sum, zip(*counts, strict=True))
+        extra = sum(
+            max(0, len(sentences) - len(plan.steps))
+            for plan, sentences in zip(sample.plans, written, strict=True)
+        )
+        notes = {"missing sentences": int(planned) - len(answers), "extra sentences": extra}
+        return Score(hits / planned, f"{facet}-acc|judge:{self._judge.name}", counts, notes)
