@@ -83,7 +83,9 @@ class Decoder:
             if not hopeful.any():
                 break
             parents = (first_beam + index // vocabulary)[hopeful].flatten()
-            tokens = torch.cat([tokens[parents], (index % vocabulary)[hopeful].view(-1, 1)], 1)
+            # With more beams than allowed tokens, the spare ones must still feed the step a valid input.
+            chosen = (index % vocabulary).masked_fill(totals.isinf(), self.start)
+            tokens = torch.cat([tokens[parents], chosen[hopeful].view(-1, 1)], 1)
             rows, totals, best, state = rows[hopeful], totals[hopeful], best[hopeful], _select(state, parents)
         return results
 

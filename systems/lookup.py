@@ -1,4 +1,4 @@
-"""A control that only copies. A high score from it means that the test set leaked into training."""
+"""A control that only copies: what fluent text with the right labels scores, and what a leak is worth."""
 
 from collections import defaultdict
 from collections.abc import Sequence

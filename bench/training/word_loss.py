@@ -1,6 +1,6 @@
 """Cross-entropy through a large output layer, without ever holding all the logits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -18,8 +18,8 @@ def word_loss(
         weights = torch.ones_like(targets, dtype=layer.weight.dtype)
     if not torch.is_grad_enabled():
         return -(word_log_probabilities(states, layer, targets) * weights).sum()
-    loss: Tensor = _WordLoss.apply(states, layer.weight, layer.bias, targets, weights)
-    return loss
+    apply: Callable[..., Tensor] = _WordLoss.apply
+    return apply(states, layer.weight, layer.bias, targets, weights)
 
 
 @torch.no_grad()

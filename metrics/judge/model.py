@@ -41,8 +41,7 @@ class JudgeModel(nn.Module):
 
     def logits(self, vectors: Tensor) -> Sequence[Tensor]:
         """Of the aspect, and of the sentiment."""
-        logits: Tensor = self.heads((vectors - self.centre) / self.scale)
-        return logits.split(self.classes, 1)
+        return torch.split(self.heads((vectors - self.centre) / self.scale), self.classes, 1)
 
     @torch.no_grad()
     def predict(self, tokens: Tokens) -> Tensor:

@@ -88,5 +88,5 @@ class C2F(RecurrentSystem):
 
     def _annotate(self, reviews: Reviews) -> Reviews:
         """Units in place of words, and learnt topics in place of any labels."""
-        topics = self.topic_model.log_likelihoods(self._content(reviews)).argmax(1)
+        topics = self.topic_model.likeliest(self._content(reviews))
         return replace(reviews, labels=topics[:, None], words=self.sketcher.merge(reviews.words))

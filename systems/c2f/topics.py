@@ -21,6 +21,8 @@ class TopicModel:
     """[words, topics]: the chance that a word comes from the sentence's topic and is this one."""
     background: Probabilities
     """[words]: the chance that it comes from the background and is this one."""
+    shares: Probabilities
+    """[topics]: how common each is."""
 
     def log_likelihoods(self, sentences: Sequences) -> Probabilities:
         """[sentences, topics], with each word's switch summed out. A sentence may be empty."""
@@ -29,6 +31,10 @@ class TopicModel:
         return np.stack(
             [np.bincount(owners, table[sentences.values], len(sentences)) for table in by_topic], 1
         )
+
+    def likeliest(self, sentences: Sequences) -> Indices:
+        topics: Indices = (self.log_likelihoods(sentences) + np.log(self.shares)).argmax(1)
+        return topics
 
     def top_words(self, count: int) -> Indices:
         """[topics, count]."""
@@ -49,7 +55,8 @@ def fit_topics(
         if sweep < sweeps:  # the last pass takes the posterior mean instead of a draw
             counts, switches = random.gamma(counts) + 1e-30, random.gamma(switches)
         distributions, (topical, background) = counts / counts.sum(0), switches / switches.sum()
-        model = TopicModel(topical * distributions[:, :-1], background * distributions[:, -1])
+        shares = (np.bincount(topic, minlength=topics) + _TOPIC_PRIOR) / (len(topic) + topics * _TOPIC_PRIOR)
+        model = TopicModel(topical * distributions[:, :-1], background * distributions[:, -1], shares)
 
         tastes = random.gamma(_count(authors, topic, authors.max() + 1, topics) + _TOPIC_PRIOR) + 1e-30
         scores = model.log_likelihoods(sentences) + np.log(tastes)[authors]

@@ -52,4 +52,4 @@ def sentence_by_sentence(counts: Indices, seeds: Sequence[int]) -> Iterator[tupl
     """For each place in a review: the reviews that have a sentence there, and a seed for each."""
     for place in range(counts.max(initial=0)):
         active = np.flatnonzero(counts > place)
-        yield place, active, [stable_number(seeds[review], place) for review in active]
+        yield place, active, [stable_number(seeds[review], place) for review in active.tolist()]

@@ -214,7 +214,7 @@ def test_parts_of_speech():
 
 
 def test_a_sentences_likelihood_sums_out_the_switch():
-    model = TopicModel(np.array([[0.4, 0.1], [0.1, 0.4]]), np.array([0.2, 0.3]))
+    model = TopicModel(np.array([[0.4, 0.1], [0.1, 0.4]]), np.array([0.2, 0.3]), np.array([0.4, 0.6]))
     expected = [[math.log(0.6 * 0.6 * 0.4), math.log(0.3 * 0.3 * 0.7)], [0, 0]]
     assert model.log_likelihoods(Sequences.of([[0, 0, 1], []])) == pytest.approx(np.array(expected))
 
