@@ -83,7 +83,7 @@ def ours(device: str, batch_size: int) -> tuple[float, float]:
         trainer = Trainer(Hardware.probe(device), 0, Path(folder))
         model = trainer.build("generator", lambda: Generator(vocabulary, config))
         training = config.training.model_copy(update={"epochs": 1, "batch_size": batch_size})
-        trainer.train("timed", model, summed_objective(reviews, loss, float), training)
+        trainer.train("timed", model, summed_objective(reviews, loss, float, {}), training)
     return meter.result()
 
 

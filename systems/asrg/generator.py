@@ -14,7 +14,7 @@ from bench import SENTIMENTS
 from bench.decoding import Decoder, State
 from bench.systems.asrg.config import ASRGConfig, ASRGDecoding
 from bench.systems.recurrent.cells import Recurrent
-from bench.systems.recurrent.layers import Attributes, Dropout, embedding, perceptron
+from bench.systems.recurrent.layers import Attributes, Dropout, Perceptron, embedding
 from bench.systems.recurrent.network import ReviewNetwork, Written, sentence_by_sentence
 from bench.systems.recurrent.packing import Packing, upload
 from bench.systems.recurrent.reviews import Reviews, Sequences, spans, starts_of
@@ -32,12 +32,12 @@ class Generator(ReviewNetwork):
         self.words = embedding(len(vocabulary.words), config.word_size)
         self.attributes = Attributes(vocabulary.attribute_counts, config.attribute_size)
         self.convolution = nn.Linear(3 * config.word_size, size)  # kernel 3, applied to windows of words
-        self.context_mlp = perceptron(2 * size, size)
-        self.outline_mlp = perceptron(3 * config.attribute_size + size, size)
+        self.context_mlp = Perceptron(2 * size, size)
+        self.outline_mlp = Perceptron(3 * config.attribute_size + size, size)
         self.mean = nn.Embedding(pairs, size)
         self.log_variance = nn.Embedding(pairs, size)
         nn.init.constant_(self.log_variance.weight, config.first_log_variance)
-        self.first_state_mlp = perceptron(2 * size, size)
+        self.first_state_mlp = Perceptron(2 * size, size)
         self.gru = Recurrent("gru", config.word_size, size)
         self.output = nn.Linear(size, len(vocabulary.words))
         self.aspect_head = nn.Linear(size, len(vocabulary.aspects), bias=False)

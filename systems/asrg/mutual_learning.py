@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,8 @@ class MutualLearning:
             own_weights = upload(weights.numpy()[reviews.sentence_rows(batch)], generator.device)
             return generator.loss(reviews[batch], own_weights)
 
-        objective = summed_objective(reviews, loss, lambda: per_token(generator.text_loss, self.validation))
+        validate = partial(per_token, generator.text_loss, self.validation)
+        objective = summed_objective(reviews, loss, validate, generator.rate_scales(self.config))
         self.curves[stage] = self.trainer.train(stage, generator, objective, training)
 
     def with_pseudo_labels(self, classifier: Classifier) -> tuple[Reviews, Tensor]:

@@ -69,7 +69,8 @@ class C2F(RecurrentSystem):
             ("sketches", self.network.sketches, self.config.training),
             ("words", self.network.words, self.config.training),
         ):
-            curves[name] = trainer.train(name, stage, likelihood(stage.loss, reviews, validation), training)
+            objective = likelihood(stage.loss, reviews, validation, stage.rate_scales(self.config))
+            curves[name] = trainer.train(name, stage, objective, training)
         return {"curves": curves}
 
     def save(self, folder: Path) -> None:

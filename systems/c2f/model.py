@@ -16,7 +16,7 @@ from bench.systems.c2f.config import C2FConfig, C2FDecoding
 from bench.systems.c2f.sketch_encoder import SketchEncoder
 from bench.systems.c2f.sketches import SLOT, Sketcher
 from bench.systems.recurrent.cells import Recurrent
-from bench.systems.recurrent.layers import AttributeAttention, Attributes, Dropout, embedding, perceptron
+from bench.systems.recurrent.layers import AttributeAttention, Attributes, Dropout, Perceptron, embedding
 from bench.systems.recurrent.network import Network, ReviewNetwork, Written, sentence_by_sentence
 from bench.systems.recurrent.packing import Packing, upload
 from bench.systems.recurrent.reviews import Reviews, Sequences
@@ -34,7 +34,7 @@ class Stage(Network):
     def __init__(self, vocabulary: Vocabulary, config: C2FConfig, input_size: int) -> None:
         super().__init__()
         self.attributes = Attributes(vocabulary.attribute_counts, config.attribute_size)
-        self.encoder = perceptron(3 * config.attribute_size, config.layers * config.hidden_size)
+        self.encoder = Perceptron(3 * config.attribute_size, config.layers * config.hidden_size)
         self.gru = Recurrent("gru", input_size, config.hidden_size, config.layers, config.dropout)
         self.attention = AttributeAttention(config.hidden_size, config.attribute_size)
         self.dropout = Dropout(config.dropout)
@@ -121,9 +121,9 @@ class WordNetwork(Stage):
         self.units = embedding(len(sketcher.sketch_ids), config.word_size)
         self.topics = embedding(config.topics, config.word_size)
         self.sketch_encoder = SketchEncoder(len(sketcher.fixed_units), config)
-        self.mix = perceptron(size + config.word_size, size)
+        self.mix = Perceptron(size + config.word_size, size)
         self.output = nn.Linear(size, len(vocabulary.words))
-        self.topic_bias = perceptron(
+        self.topic_bias = Perceptron(
             size + config.attribute_size + config.word_size, len(sketcher.topic_words[0])
         )
         self.register_buffer("topic_words", torch.tensor(sketcher.topic_words), persistent=False)

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from bench.systems.recurrent.cells import Recurrent
 from bench.systems.recurrent.config import LayeredConfig
-from bench.systems.recurrent.layers import perceptron
+from bench.systems.recurrent.layers import Perceptron
 from bench.systems.recurrent.packing import Packing
 from bench.systems.recurrent.vocabulary import Vocabulary
 from bench.systems.recurrent.whole_review import WholeReviewNetwork
@@ -14,7 +14,7 @@ class GatedContextNetwork(WholeReviewNetwork):
     def __init__(self, vocabulary: Vocabulary, config: LayeredConfig) -> None:
         super().__init__(vocabulary, config)
         size = config.hidden_size
-        self.encoder = perceptron(3 * config.attribute_size, size)
+        self.encoder = Perceptron(3 * config.attribute_size, size)
         self.recurrent = Recurrent("lstm", config.word_size, size, config.layers, config.dropout)
         self.gate = nn.Linear(size, size)
 

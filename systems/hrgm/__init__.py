@@ -38,15 +38,14 @@ class HRGM(RecurrentSystem):
         from bench.systems.recurrent.network import likelihood
 
         network, encode, curves = self.network, self.vocabulary.encode, {}
+        scales = network.rate_scales(self.config)
         if data.pool:
             # No pseudo labels: those are ASRG's contribution. The pool is read with the unknown label.
             unlabelled = [replace(review, plan=replace(review.plan, steps=())) for review in data.validation]
-            objective = likelihood(network.loss, encode(data.pool), encode(unlabelled))
+            objective = likelihood(network.loss, encode(data.pool), encode(unlabelled), scales)
             curves["pool"] = trainer.train("pool", network, objective, self.config.training)
             network.start_labels_from_unknown()
-        objective = likelihood(network.loss, encode(data.train), encode(data.validation))
-        objective = replace(
-            objective, rate_scales=dict.fromkeys(network.LABEL_TABLES, self.config.label_rate_scale)
-        )
+        scales = scales | dict.fromkeys(network.LABEL_TABLES, self.config.label_rate_scale)
+        objective = likelihood(network.loss, encode(data.train), encode(data.validation), scales)
         curves["labelled"] = trainer.train("labelled", network, objective, self.config.labelled_training)
         return {"curves": curves}

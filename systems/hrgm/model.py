@@ -14,7 +14,7 @@ from bench import SENTIMENTS
 from bench.decoding import Decoder, State
 from bench.systems.recurrent.cells import Recurrent
 from bench.systems.recurrent.config import RecurrentConfig
-from bench.systems.recurrent.layers import Attributes, Dropout, embedding, perceptron
+from bench.systems.recurrent.layers import Attributes, Dropout, Perceptron, embedding
 from bench.systems.recurrent.network import ReviewNetwork, Written, sentence_by_sentence
 from bench.systems.recurrent.packing import Packing, upload
 from bench.systems.recurrent.reviews import Reviews, Sequences
@@ -37,13 +37,13 @@ class HierarchicalNetwork(ReviewNetwork):
         self.attributes = Attributes(vocabulary.attribute_counts, config.attribute_size)
         self.aspects = embedding(len(vocabulary.aspects) + 1, label_size)
         self.sentiments = embedding(len(SENTIMENTS) + 1, label_size)
-        self.label_mlp = perceptron(2 * label_size, label_size)
-        self.encoder = perceptron(3 * config.attribute_size + label_size, size)
+        self.label_mlp = Perceptron(2 * label_size, label_size)
+        self.encoder = Perceptron(3 * config.attribute_size + label_size, size)
         self.sentence_lstm = Recurrent("lstm", size + label_size, size)
         self.query = nn.Linear(size, label_size, bias=False)
         # The pool has one label and so teaches no alignment: the bonus starts high enough to give it.
         self.alignment = nn.Parameter(torch.tensor(5.0))
-        self.first_state_mlp = perceptron(size + label_size, size)
+        self.first_state_mlp = Perceptron(size + label_size, size)
         self.word_lstm = Recurrent("lstm", config.word_size + label_size, size)
         self.output = nn.Linear(size, len(vocabulary.words))
         self.dropout = Dropout(config.dropout)

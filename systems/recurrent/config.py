@@ -1,6 +1,6 @@
 """The settings that every recurrent review system has."""
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from bench import Config
 from bench.training.config import Decoding, Training
@@ -15,6 +15,9 @@ class RecurrentConfig(Config):
     """The width of the user, item and rating embeddings."""
     hidden_size: PositiveInt
     dropout: float = Field(ge=0, lt=1)
+    mlp_rate_scale: PositiveFloat
+    """The share of the learning rate that the tanh layers get. At a high rate they saturate, and the
+    network then ignores whatever enters through them."""
     training: Training
     """For passes over the unlabelled pool. A batch counts reviews."""
     decoding: Decoding

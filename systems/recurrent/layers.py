@@ -13,8 +13,11 @@ def embedding(count: int, size: int) -> nn.Embedding:
     return table
 
 
-def perceptron(input_size: int, size: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(input_size, size), nn.Tanh())
+class Perceptron(nn.Linear):
+    """The papers' MLP: one tanh layer."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return super().forward(values).tanh()
 
 
 class Dropout(nn.Module):
@@ -51,7 +54,7 @@ class AttributeAttention(nn.Module):
         super().__init__()
         self.from_state = nn.Linear(hidden_size, 1)
         self.from_attribute = nn.Linear(attribute_size, 1, bias=False)
-        self.mix = perceptron(hidden_size + attribute_size, hidden_size)
+        self.mix = Perceptron(hidden_size + attribute_size, hidden_size)
 
     def forward(
         self, states: Tensor, attributes: Tensor, packing: Packing | None = None

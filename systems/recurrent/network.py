@@ -1,13 +1,15 @@
 """What a recurrent review network must do, and the objective that trains it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bench.hashing import stable_number
+from bench.systems.recurrent.config import RecurrentConfig
+from bench.systems.recurrent.layers import Perceptron
 from bench.systems.recurrent.reviews import Reviews
 from bench.training.batching import Indices, sorted_batches
 from bench.training.config import Decoding
@@ -23,6 +25,10 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def rate_scales(self, config: RecurrentConfig) -> dict[str, float]:
+        mlps = (name for name, layer in self.named_children() if isinstance(layer, Perceptron))
+        return dict.fromkeys(mlps, config.mlp_rate_scale)
+
 
 class ReviewNetwork(Network, ABC):
     @abstractmethod
@@ -30,17 +36,26 @@ class ReviewNetwork(Network, ABC):
         """Each review depends on its own plan and seed alone."""
 
 
-def likelihood(loss: Callable[[Reviews], Tensor], reviews: Reviews, validation: Reviews) -> Objective:
+def likelihood(
+    loss: Callable[[Reviews], Tensor], reviews: Reviews, validation: Reviews, rate_scales: Mapping[str, float]
+) -> Objective:
     """Minimise a summed negative log-likelihood, and stop on its validation mean per token."""
-    return summed_objective(reviews, lambda batch: loss(reviews[batch]), lambda: per_token(loss, validation))
+    return summed_objective(
+        reviews, lambda batch: loss(reviews[batch]), lambda: per_token(loss, validation), rate_scales
+    )
 
 
 def summed_objective(
-    reviews: Reviews, loss: Callable[[Indices], Tensor], validate: Callable[[], float]
+    reviews: Reviews,
+    loss: Callable[[Indices], Tensor],
+    validate: Callable[[], float],
+    rate_scales: Mapping[str, float],
 ) -> Objective:
     # Batches hold reviews of like length, so a mean within each would favour the words of short reviews.
-    typical_length = float(reviews.lengths.mean())
-    return Objective(reviews.lengths, lambda batch: loss(batch) / (len(batch) * typical_length), validate)
+    typical = float(reviews.lengths.mean())
+    return Objective(
+        reviews.lengths, lambda batch: loss(batch) / (len(batch) * typical), validate, rate_scales
+    )
 
 
 def per_token(loss: Callable[[Reviews], Tensor], reviews: Reviews) -> float:

@@ -82,5 +82,5 @@ class WholeReviewSystem(RecurrentSystem):
         from bench.systems.recurrent.network import likelihood
 
         reviews, validation = map(self.vocabulary.encode, ([*data.train, *data.pool], data.validation))
-        objective = likelihood(self.network.loss, reviews, validation)
+        objective = likelihood(self.network.loss, reviews, validation, self.network.rate_scales(self.config))
         return {"curves": {"words": trainer.train("words", self.network, objective, self.config.training)}}

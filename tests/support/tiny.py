@@ -191,7 +191,7 @@ class Cells:
 
 def mlp(layer, *inputs):
     """tanh(W [inputs] + b)."""
-    return torch.tanh(layer[0].weight @ torch.cat(inputs) + layer[0].bias)
+    return torch.tanh(layer.weight @ torch.cat(inputs) + layer.bias)
 
 
 def attribute_vectors(model, attributes):
