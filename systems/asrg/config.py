@@ -26,6 +26,8 @@ class ASRGConfig(RecurrentConfig):
     reward_reviews: PositiveInt
     """How many reviews of the pool step 2 learns from. Each costs a decoder pass for every label pair."""
     classifier_dropout: float = Field(ge=0, lt=1)
+    classifier_word_vectors: NonNegativeFloat
+    """The deviation of C0's first embeddings, which are counted from the pool. At 0 they are random."""
     labelled_training: Training
     """For G0. A batch counts reviews."""
     classifier_training: Training

@@ -14,6 +14,7 @@ from bench.progress import say, track
 from bench.systems.asrg.classifier import Classifier, rewards
 from bench.systems.asrg.config import ASRGConfig
 from bench.systems.asrg.generator import Generator
+from bench.systems.asrg.word_vectors import word_vectors
 from bench.systems.recurrent.network import (
     EVALUATION_BATCH,
     ReviewNetwork,
@@ -98,6 +99,9 @@ class MutualLearning:
         )
 
     def train_classifier(self, classifier: Classifier) -> None:
+        if scale := self.config.classifier_word_vectors:
+            table = classifier.words.weight
+            table.data.copy_(scale * word_vectors(self.pool.words, *table.shape))
         sentences, labels = self.labelled.words, self.labelled.labels
         objective = Objective(
             sentences.lengths,

@@ -1,5 +1,6 @@
 """Networks that write a review as one sequence, from its user, item and rating."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import groupby
@@ -61,4 +62,8 @@ class WholeReviewNetwork(ReviewNetwork):
     def _step(self, words: Tensor, state: State) -> tuple[Tensor, State]:
         memory, context = state
         top, memory = self.recurrent.step(self.words(words), memory)
-        return self.output(self.readout(top, context, None)), (memory, context)
+        logits = self.output(self.readout(top, context, None))
+        opening = (words == START) | (words == END)
+        for mark in (END, self.stop):  # no sentence is empty
+            logits[:, mark].masked_fill_(opening, -math.inf)
+        return logits, (memory, context)
