@@ -36,7 +36,7 @@ class SentenceEncoder(nn.Module):
 
         disable_progress_bar()
         self.tokenizer = AutoTokenizer.from_pretrained(backbone.folder)
-        self.model = AutoModel.from_pretrained(backbone.folder, use_safetensors=True, dtype=torch.float32)
+        self.model = AutoModel.from_pretrained(backbone.folder, dtype=torch.float32)
         self.size = self.model.config.hidden_size
 
     def tokenise(self, sentences: Sequence[str]) -> list[list[int]]:

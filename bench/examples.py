@@ -23,6 +23,14 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class Place:
+    """Where a step's phrases stand among `text.split()`. An empty range is a phrase that is not there."""
+
+    aspect: range
+    opinion: range = range(0)
+
+
+@dataclass(frozen=True, slots=True)
 class Plan:
     """A system's whole input. `None` is the one id that rare and missing users and items share."""
 
@@ -31,6 +39,8 @@ class Plan:
     user: str | None = None
     item: str | None = None
     rating: int | None = None
+    opening: str = ""
+    """The reference's first words. Only a system that asks for them gets any: see `System.opening_words`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +49,8 @@ class Example:
 
     plan: Plan
     sentences: tuple[str, ...]
+    places: tuple[Place, ...] = ()
+    """In the sentence task, one for each step if the corpus marks them."""
 
     @property
     def text(self) -> str:

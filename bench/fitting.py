@@ -77,7 +77,8 @@ class Fit:
 
         def build(folder: Path) -> None:
             examples = self.data.split(split)
-            plans = [example.plan for example in examples]
+            opening = self.system.opening_words()
+            plans = [replace(e.plan, opening=" ".join(e.text.split()[:opening])) for e in examples]
             for model in self.system.models():
                 write_outputs(outputs_file(folder, model), plans, self.generate(plans, model))
             accuracies = {}

@@ -44,5 +44,9 @@ class Metric(Plugin, ABC):
         """The recipe of the learnt judge, if any. A table never mixes judges."""
         return None
 
+    def judge_findings(self) -> dict[str, float]:
+        """What was measured of that judge, such as its accuracy. Records keep it, and tables show it."""
+        return {}
+
     @abstractmethod
     def score(self, sample: Sample) -> Score: ...

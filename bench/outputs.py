@@ -78,7 +78,7 @@ def read_texts(path: Path) -> Texts:
 
 def plan_fields(plan: Plan) -> dict[str, Any]:
     steps = [{key: value for key, value in asdict(step).items() if value} for step in plan.steps]
-    return {**asdict(plan), "steps": steps}
+    return {key: value for key, value in asdict(plan).items() if value != ""} | {"steps": steps}
 
 
 def write_outputs(path: Path, plans: Sequence[Plan], outputs: Sequence[Output]) -> None:

@@ -46,6 +46,7 @@ def score_against_dataset(path: Path, job: Job, workspace: Workspace) -> tuple[R
         split=job.split,
         outputs_key=outputs_hash(outputs) + data.summary.fingerprint,
         judge=scorer.judge,
+        judge_findings=scorer.judge_findings,
         models={"": scorer.score(outputs)},
         references=scorer.score_references(),
     )

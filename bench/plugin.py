@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar, get_type_hints
 
@@ -10,6 +11,8 @@ from bench.examples import TASKS, Task
 from bench.source import source_hash
 
 if TYPE_CHECKING:
+    from bench.overlap import Screened
+    from bench.prepared import PreparedData
     from bench.workspace import Workspace
 
 
@@ -36,6 +39,10 @@ class Plugin:
 
     def dependencies(self) -> dict[str, Any]:
         """What else decides this plugin's results, such as the hash of a file that it reads."""
+        return {}
+
+    def outside_texts(self, data: "PreparedData") -> Mapping[str, Callable[[], "Screened"]]:
+        """What it learns from besides `data`, by name, for `bench data audit`."""
         return {}
 
     def recipe(self) -> dict[str, Any]:

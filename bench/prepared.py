@@ -4,26 +4,22 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from bench.config import Config
 from bench.dataset import Dataset, LabelledBy, Splits, TrainingData
 from bench.errors import UserError, first_few
-from bench.examples import SENTIMENTS, SPLITS, Example, Plan, Split, Step, Task
+from bench.examples import SENTIMENTS, SPLITS, Example, Place, Plan, Split, Step, Task
 from bench.hashing import digest
+from bench.overlap import Overlap, without_overlap
 from bench.progress import say
-from bench.text import identity, tokenise
+from bench.text import tokenise
 
 _COUNTED_WORD_MINIMUM = 10  # the ASRG paper's Table 2 counts words seen this often
-
-
-class Overlap(Config):
-    remove: bool
 
 
 class DataSummary(BaseModel, frozen=True):
@@ -56,7 +52,7 @@ class PreparedData:
     summary: DataSummary
 
     def split(self, name: Split) -> list[Example]:
-        return _read(self.folder / f"{name}.jsonl")
+        return read_examples(self.folder / f"{name}.jsonl")
 
     def labels_fingerprint(self) -> str:
         """Of the train and validation splits' sentences and labels, whatever the pool, users and items."""
@@ -65,22 +61,27 @@ class PreparedData:
         ]
         return digest([self.summary.aspects, examples])
 
+    def pool(self) -> list[Example]:
+        return read_examples(self.folder / "pool.jsonl")
+
+    def held_out(self) -> list[Example]:
+        return self.split("validation") + self.split("test")
+
     def training(self) -> TrainingData:
-        pool = _read(self.folder / "pool.jsonl")
-        return TrainingData(self.split("train"), self.split("validation"), pool, self.summary.aspects)
+        return TrainingData(self.split("train"), self.split("validation"), self.pool(), self.summary.aspects)
 
 
 def prepare(dataset: Dataset, task: Task) -> PreparedData:
-    remove_overlap = Overlap.parse(dataset.workspace.settings.section("overlap"), "overlap").remove
+    remove_overlap = Overlap.of(dataset.workspace.settings).remove
 
     def build(folder: Path) -> None:
         say(f"Preparing {dataset.name}")
         splits = dataset.read(task)
-        cleaned, overlap = _without_overlap(splits)
+        cleaned, overlap = without_overlap(splits)
         splits = cleaned if remove_overlap else splits
         _check(dataset.name, task, splits)
         parts: dict[str, Sequence[Example]] = {name: getattr(splits, name) for name in (*SPLITS, "pool")}
-        hashes = [_write(folder / f"{name}.jsonl", examples) for name, examples in parts.items()]
+        hashes = [write_examples(folder / f"{name}.jsonl", examples) for name, examples in parts.items()]
         summary = DataSummary(
             name=dataset.name,
             task=task,
@@ -89,7 +90,11 @@ def prepare(dataset: Dataset, task: Task) -> PreparedData:
             labelled_by=splits.labelled_by,
             aspects=splits.aspects,
             sizes={name: len(examples) for name, examples in parts.items()},
-            statistics={"labelled": _count_labels(splits), "pool": _count_pool(splits.pool)},
+            statistics={
+                "labelled": _count_labels(splits),
+                "splits": _count_splits(splits),
+                "pool": _count_pool(splits.pool),
+            },
             dropped=splits.dropped,
             overlap=overlap,
         )
@@ -103,35 +108,28 @@ def prepare(dataset: Dataset, task: Task) -> PreparedData:
 def to_line(example: Example) -> bytes:
     plan = example.plan
     steps = [(step.aspect, step.sentiment, step.opinion) for step in plan.steps]
-    return json.dumps([plan.id, steps, plan.user, plan.item, plan.rating, example.sentences]).encode() + b"\n"
+    places = [(p.aspect.start, p.aspect.stop, p.opinion.start, p.opinion.stop) for p in example.places]
+    fields = [plan.id, steps, plan.user, plan.item, plan.rating, example.sentences, *places]
+    return json.dumps(fields).encode() + b"\n"
 
 
 def from_line(line: bytes) -> Example:
     fields: list[Any] = json.loads(line)
-    return Example(Plan(fields[0], tuple(Step(*step) for step in fields[1]), *fields[2:5]), tuple(fields[5]))
+    plan = Plan(fields[0], tuple(Step(*step) for step in fields[1]), *fields[2:5])
+    places = tuple(Place(range(*ends[:2]), range(*ends[2:])) for ends in fields[6:])
+    return Example(plan, tuple(fields[5]), places)
 
 
-def _write(path: Path, examples: Iterable[Example]) -> str:
+def write_examples(path: Path, examples: Iterable[Example]) -> str:
     with path.open("w+b") as file:
         file.writelines(map(to_line, examples))
         file.seek(0)
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _read(path: Path) -> list[Example]:
+def read_examples(path: Path) -> list[Example]:
     with path.open("rb") as file:
         return list(map(from_line, file))
-
-
-def _without_overlap(splits: Splits) -> tuple[Splits, dict[str, int]]:
-    """The test split stays whole. Validation gives way to it, and training and the pool to both."""
-    held_out = {identity(example.text) for example in splits.test}
-    kept: dict[str, Any] = {}
-    for name in ("validation", "train", "pool"):
-        kept[name] = [example for example in getattr(splits, name) if identity(example.text) not in held_out]
-        if name == "validation":
-            held_out |= {identity(example.text) for example in kept[name]}
-    return replace(splits, **kept), {name: len(getattr(splits, name)) - len(kept[name]) for name in kept}
 
 
 def _check(name: str, task: Task, splits: Splits) -> None:
@@ -142,6 +140,12 @@ def _check(name: str, task: Task, splits: Splits) -> None:
         ids = Counter(example.plan.id for example in examples)
         if repeated := [key for key, count in ids.items() if count > 1]:
             raise UserError(f"{name} repeats ids in its {split} split: {first_few(repeated)}.")
+        for example in examples if task == "sentence" else ():
+            steps = example.plan.steps
+            if not (steps and all(step.aspect.strip() and step.sentiment in SENTIMENTS for step in steps)):
+                raise UserError(
+                    f"{name}, {example.plan.id}: a plan needs aspects, each with a known sentiment."
+                )
         for example in examples if task == "review" else ():
             steps = example.plan.steps
             known = all(step.aspect in splits.aspects and step.sentiment in SENTIMENTS for step in steps)
@@ -160,6 +164,17 @@ def _count_labels(splits: Splits) -> dict[str, int]:
         **{aspect: aspects[aspect] for aspect in splits.aspects},
         **{sentiment: sentiments[sentiment] for sentiment in SENTIMENTS},
     }
+
+
+def _count_splits(splits: Splits) -> dict[str, int]:
+    counts = {}
+    for name in SPLITS:
+        examples: Sequence[Example] = getattr(splits, name)
+        sentiments = Counter(step.sentiment for example in examples for step in example.plan.steps)
+        counts |= {f"{name} texts": len(examples)} | {
+            f"{name} {kind}": sentiments[kind] for kind in SENTIMENTS
+        }
+    return counts
 
 
 def _count_pool(pool: Sequence[Example]) -> dict[str, int]:

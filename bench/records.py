@@ -57,6 +57,7 @@ class Record(BaseModel, frozen=True):
     system: str
     uses_plan: bool | None = None
     """Unknown for outputs that were made elsewhere."""
+    remarks: list[str] = []
     settings: dict[str, Any] = {}
     overrides: dict[str, Any] = {}
     """The settings that are not the preset's, by dotted key."""
@@ -68,6 +69,7 @@ class Record(BaseModel, frozen=True):
     outputs_key: str
     """Two records with the same key scored the same outputs."""
     judge: str | None = None
+    judge_findings: dict[str, float] = {}
     models: dict[str, Scores]
     """By the names that `System.models` gives, with the final model last."""
     classifiers: dict[str, Scores] = {}

@@ -25,7 +25,8 @@ from bench.workspace import Workspace
 
 P = TypeVar("P", bound=Plugin)
 
-OWN_CORPUS = "bench.datasets.own:OwnCorpus"  # what a dataset table means when it names only a file
+# What a dataset's table means when it names files but no plugin.
+_OWN_DATASETS = {"file": "bench.datasets.own:OwnCorpus", "train": "bench.datasets.own_pairs:OwnPairs"}
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ class Registry(Generic[P]):
             table = settings.plugin(self.section, name)
             if "plugin" in table:
                 yield name, str(table["plugin"])
-            elif self.section == "datasets" and "file" in table:
-                yield name, OWN_CORPUS
+            elif self.section == "datasets":
+                yield from ((name, target) for key, target in _OWN_DATASETS.items() if key in table)
         yield from _installed(f"bench.{self.section}", tuple(sys.path))
 
 

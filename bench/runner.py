@@ -83,21 +83,24 @@ def _run(job: Job, workspace: Workspace) -> tuple[Record, Path]:
     # Every fault that the user can mend must show before the long work starts.
     settings = workspace.settings
     task = choose_task(settings, job.dataset, job.system, job.task)
-    system = SYSTEMS.create(job.system, workspace)
+    SYSTEMS.configure(job.system, settings)
     metrics = choose_metrics(workspace, task, job.metrics)
     hardware = workspace.hardware
     data = load_data(workspace, job.dataset, task)
     workspace.check_results_folder()
+    fit = Fit(job.system, data, job.seed, workspace)
+    system = fit.new_system()
+    system.dependencies()
     scorer = Scorer(metrics, data, job.split, workspace)
     references = scorer.score_references()
 
-    fit = Fit(job.system, data, job.seed, workspace)
     generated = fit.outputs(job.split)
     index = read_json(generated.folder / "index.json")
     files = {model: outputs_file(generated.folder, model) for model in index["models"]}
     record = Record(
         system=job.system,
         uses_plan=system.uses_plan,
+        remarks=system.remarks() + ["given the reference's opening"] * bool(system.opening_words()),
         settings=system.config.model_dump(mode="json"),
         overrides=_overrides(job.system, settings),
         seed=job.seed,
@@ -107,6 +110,7 @@ def _run(job: Job, workspace: Workspace) -> tuple[Record, Path]:
         split=job.split,
         outputs_key=generated.key,
         judge=scorer.judge,
+        judge_findings=scorer.judge_findings,
         models={model: scorer.score_file(file) for model, file in files.items()},
         classifiers=index["classifiers"],
         references=references,

@@ -56,6 +56,10 @@ class Scorer:
     def judge(self) -> str | None:
         return "+".join(sorted({judge for metric in self.metrics if (judge := metric.judge())})) or None
 
+    @property
+    def judge_findings(self) -> dict[str, float]:
+        return {name: value for metric in self.metrics for name, value in metric.judge_findings().items()}
+
     def score(self, outputs: Sequence[Output]) -> Scores:
         return self._score(self.metrics, outputs)
 

@@ -12,7 +12,18 @@ from bench.errors import UserError, unknown
 Table = dict[str, Any]
 
 PLUGIN_SECTIONS = ("systems", "metrics", "datasets")
-SHARED_SECTIONS = ("data", "overlap", "recurrent", "judge", "labeller", "scoring")
+SHARED_SECTIONS = (
+    "data",
+    "pairs",
+    "overlap",
+    "recurrent",
+    "transformer",
+    "judge",
+    "classifier",
+    "labeller",
+    "extractor",
+    "scoring",
+)
 SECTIONS = (*PLUGIN_SECTIONS, *SHARED_SECTIONS, "smoke")
 SCOPES = ("on", "protocols", "presets")  # each holds sections; a later scope wins over an earlier one
 DEFAULT_PRESET = "small"

@@ -19,7 +19,17 @@ from bench.hashing import digest
 from bench.progress import say
 
 # Plugins enter keys by their source. The core enters by these: raise one when its stage's results change.
-STAGE_VERSIONS = {"corpus": 1, "labeller": 1, "data": 1, "judge": 1, "fit": 1, "generate": 1, "score": 1}
+STAGE_VERSIONS = {
+    "corpus": 1,
+    "labeller": 1,
+    "extractor": 1,
+    "pseudo-labels": 1,
+    "data": 2,
+    "judge": 1,
+    "fit": 1,
+    "generate": 1,
+    "score": 1,
+}
 
 
 class NotCached(Exception):

@@ -43,6 +43,14 @@ class System(Plugin, ABC):
     def load(self, folder: Path) -> None:
         """Restore, on a new instance, what `save` stored."""
 
+    def opening_words(self) -> int:
+        """How many of each reference's first words to put in `Plan.opening`. Tables show any above 0."""
+        return 0
+
+    def remarks(self) -> list[str]:
+        """A few words for this system's rows in tables, such as the weights that it started from."""
+        return []
+
     def models(self) -> Mapping[str, Generate]:
         """The table rows that one fit yields, by name, with the final model last."""
         return {"": self.generate}

@@ -34,7 +34,12 @@ def normalise(text: str) -> str:
 
 def tokenise(text: str) -> list[str]:
     """Lower-cased words, clitics and punctuation marks, close to NLTK's Treebank tokens."""
-    return _TOKEN.findall(_tidy(text).lower())
+    return split_words(text.lower())
+
+
+def split_words(text: str) -> list[str]:
+    """The same tokens in their own case."""
+    return _TOKEN.findall(_tidy(text))
 
 
 def detokenise(tokens: Iterable[str]) -> str:

@@ -5,8 +5,9 @@ from functools import lru_cache
 from itertools import chain
 
 from bench.metric import Metric, Sample, Score
-from bench.metrics.ngrams import MAX_ORDER, Integers, NgramConfig, count_ngrams
+from bench.metrics.ngrams import MAX_ORDER, Integers, NgramConfig, Split, count_ngrams
 from bench.metrics.signature import signature
+from bench.metrics.tokens import tokens
 
 SMOOTHING = "exp"
 
@@ -21,7 +22,7 @@ class Bleu(Metric):
 
         order = self.config.order
         pairs = tuple(zip((output.text for output in sample.outputs), sample.references, strict=True))
-        lengths, matches, totals = _statistics(pairs)
+        lengths, matches, totals = ngram_statistics(pairs, tokens)
         counts = np.hstack([lengths, matches[:, :order], totals[:, :order]])
         return Score(
             corpus_bleu(counts.sum(axis=0).tolist()),
@@ -42,12 +43,12 @@ def corpus_bleu(sums: Sequence[float]) -> float:
 
 
 @lru_cache(1)
-def _statistics(pairs: tuple[tuple[str, str], ...]) -> tuple[Integers, Integers, Integers]:
+def ngram_statistics(pairs: tuple[tuple[str, str], ...], split: Split) -> tuple[Integers, Integers, Integers]:
     """Lengths, clipped matches and n-gram totals, a row for each pair. BLEU-1 to BLEU-4 share them."""
     import numpy as np
 
     # Output i is text 2i and its reference 2i + 1, so an n-gram that they share fills adjacent rows.
-    table = count_ngrams(tuple(chain.from_iterable(pairs)))
+    table = count_ngrams(tuple(chain.from_iterable(pairs)), split)
     matches = np.zeros((len(pairs), MAX_ORDER), np.int64)
     for order, rows in table.occurrences.items():
         pair = rows.text // 2

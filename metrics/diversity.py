@@ -23,12 +23,9 @@ class Distinct(Metric):
 
         order, size = self.config.order, len(sample.outputs)
         table = _table(sample)
-        rows, totals = table.occurrences[order], table.totals(order)
-        uses = np.bincount(rows.ngram, rows.count)
-        # Each use earns an equal part of its n-gram, so the order of the outputs does not matter.
-        shares = np.bincount(rows.text, rows.count / uses[rows.ngram], size)
+        (shares, distinct), totals = distinct_shares(table.occurrences[order], size), table.totals(order)
         return Score(
-            len(uses) / max(int(totals.sum()), 1),
+            distinct / max(int(totals.sum()), 1),
             signature("dist", "sacrebleu", order=order, texts=size, tok="13a"),
             np.column_stack([shares, totals]).tolist(),
         )
@@ -46,7 +43,7 @@ class SelfBleu(Metric):
         order, size = self.config.order, len(sample.outputs)
         table = _table(sample)
         orders = range(1, order + 1)
-        matches = np.array([_matches_elsewhere(table.occurrences[n], size) for n in orders])
+        matches = np.array([matches_elsewhere(table.occurrences[n], size) for n in orders])
         totals = np.array([table.totals(n) for n in orders]).clip(min=1)
         precision = np.exp(np.log(np.where(matches > 0, matches, SMOOTHING_MATCHES) / totals).mean(axis=0))
         brevity = np.exp(1 - _closest_other_lengths(table.lengths) / table.lengths.clip(min=1)).clip(max=1)
@@ -63,7 +60,15 @@ def _table(sample: Sample) -> NgramTable:
     return _count_once(tuple(output.text for output in sample.outputs))
 
 
-def _matches_elsewhere(rows: Occurrences, size: int) -> Integers:
+def distinct_shares(rows: Occurrences, size: int) -> tuple[list[float], int]:
+    """Each use earns an equal part of its n-gram, so the order of the outputs does not matter."""
+    import numpy as np
+
+    uses = np.bincount(rows.ngram, rows.count)
+    return np.bincount(rows.text, rows.count / uses[rows.ngram], size).tolist(), len(uses)
+
+
+def matches_elsewhere(rows: Occurrences, size: int) -> Integers:
     """Each text's n-grams, clipped to their highest count in any other text.
 
     Only a text that alone holds an n-gram's highest count is clipped, and then to the second highest.

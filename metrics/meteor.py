@@ -22,7 +22,7 @@ class Meteor(Metric):
 
     def score(self, sample: Sample) -> Score:
         scores = [
-            _meteor(tokens(output.text), tokens(reference))
+            meteor(tokens(output.text), tokens(reference))
             for output, reference in zip(sample.outputs, sample.references, strict=True)
         ]
         return Score(
@@ -32,7 +32,7 @@ class Meteor(Metric):
         )
 
 
-def _meteor(output: tuple[str, ...], reference: tuple[str, ...]) -> float:
+def meteor(output: tuple[str, ...], reference: tuple[str, ...]) -> float:
     from nltk.translate.meteor_score import single_meteor_score
 
     stemmer = _stemmer()

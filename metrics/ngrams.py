@@ -1,5 +1,6 @@
 """How often each text holds each n-gram, as arrays: the one pass behind BLEU, Dist-n and Self-BLEU."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Integers: TypeAlias = "NDArray[np.int64]"
+Split = Callable[[str], Sequence[str]]
 
 MAX_ORDER = 4
 
@@ -43,10 +45,10 @@ class NgramTable:
         return (self.lengths - order + 1).clip(min=0)
 
 
-def count_ngrams(texts: tuple[str, ...]) -> NgramTable:
+def count_ngrams(texts: tuple[str, ...], split: Split = tokens) -> NgramTable:
     import numpy as np
 
-    tokenised = [tokens(text) for text in texts]
+    tokenised = list(map(split, texts))
     words = list(chain.from_iterable(tokenised))
     vocabulary = {word: number for number, word in enumerate(dict.fromkeys(words))}
     word_ids = np.fromiter(map(vocabulary.__getitem__, words), np.int64, len(words))

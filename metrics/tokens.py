@@ -18,8 +18,12 @@ normalised = lru_cache(MEMO_SIZE)(normalise)
 @lru_cache(MEMO_SIZE)
 def tokens(text: str) -> tuple[str, ...]:
     """sacreBLEU's 13a tokens of the normalised text."""
+    return split_13a(normalised(text))
+
+
+def split_13a(text: str) -> tuple[str, ...]:
     # No 13a rule reaches across a space, so each distinct word need be split only once.
-    return tuple(chain.from_iterable(map(_split_word, normalised(text).split())))
+    return tuple(chain.from_iterable(map(_split_word, text.split())))
 
 
 @lru_cache(MEMO_SIZE)

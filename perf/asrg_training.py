@@ -1,26 +1,23 @@
-"""Training speed of ASRG's generator at the paper's sizes, against a plain padded loop.
+"""ASRG's training and reward at the paper's sizes, against a plain padded generator.
 
 The reviews are random ids with Yelp's shape, so it needs no data. Rates count real tokens, not padding.
 """
 
-import argparse
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from timing import alternate
+import cases
+import numpy as np
+from timing import Meter, Timing, clock, race
 
 WARM_UP = {"cpu": 1, "cuda": 20}
 STEPS = {"cpu": 3, "cuda": 100}
+REWARD_REVIEWS = {"cpu": 32, "cuda": 256}
 
 
 def set_up(device: str, batch_size: int) -> tuple[Any, Any, Any]:
-    import numpy as np
-
     from bench.registry import SYSTEMS
     from bench.settings import Settings
     from bench.systems.recurrent.reviews import Reviews, Sequences, starts_of
@@ -38,30 +35,7 @@ def set_up(device: str, batch_size: int) -> tuple[Any, Any, Any]:
     return SYSTEMS.configure("asrg", Settings.load(preset="full")), vocabulary, reviews
 
 
-class Meter:
-    """Told of each batch as it starts, it times the steps between the warm-up and the last one."""
-
-    def __init__(self, device: str) -> None:
-        self.device, self.tokens, self.times = device, [], []
-
-    def starting(self, tokens: int) -> None:
-        import torch
-
-        if len(self.tokens) in (WARM_UP[self.device], WARM_UP[self.device] + STEPS[self.device]):
-            if self.device == "cuda":
-                torch.cuda.synchronize()
-            self.times.append(time.perf_counter())
-        self.tokens.append(tokens)
-
-    def result(self) -> tuple[float, float]:
-        """Tokens a second, and the GPU's peak megabytes."""
-        import torch
-
-        rate = sum(self.tokens[WARM_UP[self.device] : -1]) / (self.times[1] - self.times[0])
-        return rate, torch.cuda.max_memory_allocated() / 1e6 if self.device == "cuda" else 0
-
-
-def ours(device: str, batch_size: int) -> tuple[float, float]:
+def ours(device: str, batch_size: int) -> Timing:
     from bench.process import tune_process
 
     tune_process()
@@ -72,7 +46,10 @@ def ours(device: str, batch_size: int) -> tuple[float, float]:
     from bench.systems.recurrent.network import summed_objective
     from bench.training.loop import Trainer
 
-    (config, vocabulary, reviews), meter = set_up(device, batch_size), Meter(device)
+    (config, vocabulary, reviews), meter = (
+        set_up(device, batch_size),
+        Meter(device, WARM_UP[device], STEPS[device]),
+    )
 
     def loss(indices: Any) -> torch.Tensor:
         batch = reviews[indices]
@@ -84,15 +61,17 @@ def ours(device: str, batch_size: int) -> tuple[float, float]:
         model = trainer.build("generator", lambda: Generator(vocabulary, config))
         training = config.training.model_copy(update={"epochs": 1, "batch_size": batch_size})
         trainer.train("timed", model, summed_objective(reviews, loss, float, {}), training)
-    return meter.result()
+    return meter.timing()
 
 
-def plain(device: str, batch_size: int, bf16: bool) -> tuple[float, float]:
-    import numpy as np
+def plain(device: str, batch_size: int, bf16: bool) -> Timing:
     import torch
     from plain_asrg import PlainGenerator, padded
 
-    (config, vocabulary, reviews), meter = set_up(device, batch_size), Meter(device)
+    (config, vocabulary, reviews), meter = (
+        set_up(device, batch_size),
+        Meter(device, WARM_UP[device], STEPS[device]),
+    )
     model = PlainGenerator(vocabulary, config).to(device)
     optimiser = torch.optim.Adam(model.parameters(), fused=bf16 or None)
     for indices in np.arange(len(reviews)).reshape(-1, batch_size):
@@ -104,32 +83,49 @@ def plain(device: str, batch_size: int, bf16: bool) -> tuple[float, float]:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0)
         optimiser.step()
-    return meter.result()
+    return meter.timing()
+
+
+def reward(device: str, ours: bool) -> Timing:
+    """Eq. 13 for one batch, under all 18 label pairs."""
+    if ours:
+        from bench.process import tune_process
+
+        tune_process()
+    import torch
+    from plain_asrg import PlainGenerator, padded
+
+    from bench.hardware import Hardware
+    from bench.systems.asrg.generator import Generator
+
+    config, vocabulary, reviews = set_up(device, 256)
+    batch = reviews[np.arange(REWARD_REVIEWS[device])]
+    model = (Generator if ours else PlainGenerator)(vocabulary, config).to(device).eval()
+    targets, slots, attributes, labels, grid = padded(batch, device)
+    with torch.no_grad(), Hardware.probe(device).autocast():
+        for _ in range(1 + (device == "cuda")):
+            start = clock(device)
+            if ours:
+                model.log_likelihoods(batch)
+            for pair in () if ours else range(18):
+                model(targets, slots, attributes, labels.new_tensor(divmod(pair, 3)).expand_as(labels), grid)
+    return Timing(clock(device) - start)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=list(STEPS), default="cpu")
+    parser = cases.options(__doc__)
     parser.add_argument("--batch-size", type=int, default=256, help="in reviews; the paper's is 256")
-    parser.add_argument(
-        "--bf16", action="store_true", help="race a bf16 loop on a CPU too; it needs bf16 hardware"
-    )
-    parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
-    sides: dict[str, Callable[[], object]] = {
-        "ours": partial(ours, given.device, given.batch_size),
-        "plain fp32": partial(plain, given.device, given.batch_size, False),
-    }
-    if given.bf16 or given.device == "cuda":
-        sides["plain bf16, fused"] = partial(plain, given.device, given.batch_size, True)
-    timings: dict[str, Any] = alternate(sides, given.rounds)
-    for name, runs in timings.items():
-        rate, memory = (
-            median(run.result[0] for run in runs),
-            median(run.result[1] or run.peak_megabytes for run in runs),
-        )
-        ratio = median(own.result[0] / run.result[0] for own, run in zip(timings["ours"], runs, strict=True))
-        print(f"{name:<18} {rate:10,.0f} tokens/s {memory:7,.0f} MB   ours is {ratio:.2f}x as fast")
+    device, size = given.device, given.batch_size
+    rivals = cases.training_rivals(partial(plain, device, size), device)
+    race(f"Training ASRG, {size} reviews a batch", partial(ours, device, size), rivals, given.rounds)
+    rivals = {"18 generator passes": (partial(reward, device, False), 2)}
+    race(
+        f"ASRG's reward, {REWARD_REVIEWS[device]} reviews",
+        partial(reward, device, True),
+        rivals,
+        given.rounds,
+    )
 
 
 if __name__ == "__main__":

@@ -110,16 +110,14 @@ def main() -> None:
     race(
         f"All text metrics on {count:,} reviews, against bleuscore, rouge-score-rs, NLTK and fast-bleu",
         partial(our_scores, list(METRICS), outputs, references),
-        partial(rival_scores, outputs, references),
-        rounds=rounds,
-        target=3,
+        {"the four libraries": (partial(rival_scores, outputs, references), 3)},
+        rounds,
     )
     race(
         f"Self-BLEU-4 on {count:,} reviews, against fast-bleu",
         partial(our_scores, ["self-bleu-4"], outputs, []),
-        partial(rival_self_bleu, outputs),
-        rounds=rounds,
-        target=20,
+        {"fast-bleu": (partial(rival_self_bleu, outputs), 20)},
+        rounds,
     )
 
 

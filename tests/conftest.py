@@ -32,6 +32,8 @@ def device(request):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("hub") and not os.environ.get("BENCH_TEST_HUB"):
+        pytest.skip("BENCH_TEST_HUB is not set, and this downloads pretrained models")
     if item.get_closest_marker("cuda"):
         import torch
 

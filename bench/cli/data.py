@@ -6,10 +6,11 @@ from typing import Protocol, runtime_checkable
 
 import click
 
+from bench.audit import audit as audit_overlap
 from bench.cli import options
 from bench.cli.printing import print_columns, print_json, print_json_lines
 from bench.errors import UserError
-from bench.examples import SPLITS, Split, Step, Task
+from bench.examples import SPLITS, Example, Split, Step, Task
 from bench.outputs import plan_fields, read_texts
 from bench.progress import say
 from bench.registry import DATASETS
@@ -27,9 +28,25 @@ class Labels(Protocol):
     def sheet(self) -> str: ...
 
 
+@runtime_checkable
+class Extracts(Protocol):
+    """A dataset that can find the pairs in sentences."""
+
+    def extract(self, sentences: Sequence[str]) -> Sequence[Example]: ...
+
+
+_AUDIT_COLUMNS = {
+    "texts": "texts",
+    "found": "held-out texts\nfound in it",
+    "test_exact": "test rows still\nin it, exactly",
+    "test_normalised": "test rows,\nnormalised",
+    "validation_normalised": "validation rows,\nnormalised",
+}
+
+
 @click.group()
 def data() -> None:
-    """Prepare, export and label datasets."""
+    """Prepare, export, label and audit datasets."""
 
 
 @data.command()
@@ -78,12 +95,23 @@ def export(workspace: Workspace, dataset: str, split: Split, task: Task | None) 
 def label(workspace: Workspace, dataset: str, sentences: Path | None, sheet: Path | None) -> None:
     """Label sentences with the model labeller, or write the dataset's labels as a sheet to correct."""
     corpus = DATASETS.create(dataset, workspace)
-    if not isinstance(corpus, Labels):
-        raise UserError(f"{dataset} has no labeller: only corpora of rated reviews do.")
     if sentences and sheet:
         raise UserError("Give either --input or --sheet.")
+    texts = [output.text for output in read_texts(sentences).outputs if output.text] if sentences else []
+    if sentences and isinstance(corpus, Extracts):
+        print_json_lines(
+            {"text": text, "steps": plan_fields(found.plan)["steps"], "labelled_by": "model"}
+            for text, found in zip(texts, corpus.extract(texts), strict=True)
+        )
+        return
+    if not isinstance(corpus, Labels):
+        hint = (
+            "Give --input for its extractor."
+            if isinstance(corpus, Extracts)
+            else "Corpora of rated reviews do."
+        )
+        raise UserError(f"{dataset} has no labeller. {hint}")
     if sentences:
-        texts = [output.text for output in read_texts(sentences).outputs if output.text]
         print_json_lines(
             {"text": text, "aspect": step.aspect, "sentiment": step.sentiment, "labelled_by": "model"}
             for text, step in zip(texts, corpus.label(texts), strict=True)
@@ -102,3 +130,29 @@ def label(workspace: Workspace, dataset: str, sentences: Path | None, sheet: Pat
         "that you read.\n"
         f"To use it, add to bench.toml:\n\n[datasets.{dataset}]\nlabels = {sheet.as_posix()!r}"
     )
+
+
+@data.command()
+@click.argument("dataset")
+@options.task
+@options.as_json
+@options.with_workspace
+def audit(workspace: Workspace, dataset: str, task: Task | None, as_json: bool) -> None:
+    """Count the held-out texts that systems, judges and extractors would learn from."""
+    prepared = load_data(workspace, dataset, task)
+    rows = list(audit_overlap(prepared, workspace))
+    if as_json:
+        print_json(rows)
+        return
+    sizes = prepared.summary.sizes
+    click.echo(
+        f"{prepared.summary.title}, {workspace.settings.protocol} protocol: "
+        f"{sizes['test']:,} test rows, {sizes['validation']:,} validation rows\n"
+    )
+    checked = [row for row in rows if "unchecked" not in row]
+    lines = ([row["source"], *(f"{row[key]:,}" for key in _AUDIT_COLUMNS)] for row in checked)
+    print_columns(lines, ["learnt from", *_AUDIT_COLUMNS.values()])
+    click.echo("\nNormalised texts are compared by their letters and digits, in lower case.")
+    for row in rows:
+        if row not in checked:
+            click.echo(f"Not checked: {row['source']}. {row['unchecked']}")

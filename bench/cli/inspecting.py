@@ -10,11 +10,11 @@ from bench.cli import options
 from bench.cli.printing import print_columns, print_json
 from bench.dataset import Dataset
 from bench.errors import UserError
+from bench.figures import draw_figure, save_figure
 from bench.records import read_records
 from bench.registry import DATASETS, METRICS, SYSTEMS, Registry
 from bench.settings import Settings
 from bench.tables.build import build_tables
-from bench.tables.figures import draw_figure
 from bench.tables.groups import Choice
 from bench.tables.render import FORMATS, render
 from bench.workspace import Workspace
@@ -53,7 +53,7 @@ def figure(number: int, paper: str | None, output: Path | None, **choice: str | 
     """Draw a paper's result figure."""
     results = Workspace.open(Settings.load()).results_folder
     output = output or results / f"figure-{number}.png"
-    draw_figure(number, paper, read_records(results), _choice(choice), output)
+    save_figure(draw_figure(number, paper, read_records(results), _choice(choice)), output)
     click.echo(output)
 
 

@@ -2,29 +2,41 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 from bench.records import Record
-from bench.tables.groups import Choice, choose_blocks
-from bench.tables.papers import ScoresSpec, StatisticsSpec, find
+from bench.tables.groups import Block, Choice, choose_blocks
+from bench.tables.papers import AnySpec, Paper, SamplesSpec, ScoresSpec, StatisticsSpec, find
 from bench.tables.samples import fill_samples
 from bench.tables.scores import fill_scores
 from bench.tables.statistics import fill_statistics
 from bench.tables.table import Table
 
 
+def select(
+    kind: Literal["table", "figure"],
+    number: int,
+    paper: str | None,
+    records: Mapping[Path, Record],
+    choice: Choice,
+) -> list[tuple[Paper, AnySpec, list[Block]]]:
+    found = find(kind, number, paper)
+    blocks = choose_blocks([paper for paper, _ in found], records, choice)
+    return [(paper, spec, own) for (paper, spec), own in zip(found, blocks, strict=True) if own]
+
+
 def build_tables(
     number: int, paper_name: str | None, records: Mapping[Path, Record], choice: Choice
 ) -> list[Table]:
     tables = []
-    for paper, spec in find("table", number, paper_name):
-        blocks = choose_blocks(paper, records, choice)
+    for paper, spec, blocks in select("table", number, paper_name, records, choice):
         table = Table(f"{paper.title}, Table {number}. {spec.caption}")
         table.notes = [note for block in blocks for note in block.notes]
         if isinstance(spec, ScoresSpec):
             fill_scores(table, paper, spec, blocks)
         elif isinstance(spec, StatisticsSpec):
             fill_statistics(table, paper, spec, blocks)
-        else:
+        elif isinstance(spec, SamplesSpec):
             fill_samples(table, paper, spec, blocks)
         table.notes += spec.notes
         if any(row["published"] for row in table.rows):

@@ -1,7 +1,7 @@
 """Decides which records may share a table: those of one preset, protocol, data fingerprint and judge."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,15 @@ class Group:
     def id(self) -> str:
         return digest([self.preset, self.protocol, self.data.fingerprint, self.judge])[:6]
 
+    @property
+    def judge_findings(self) -> str:
+        findings = {name: value for r in self.records.values() for name, value in r.judge_findings.items()}
+        return (
+            f" ({'; '.join(f'{name}: {round(value, 3):g}' for name, value in findings.items())})"
+            if findings
+            else ""
+        )
+
     def __str__(self) -> str:
         judge = f", judge {self.judge}" if self.judge else ""
         return f"{self.preset} preset, {self.protocol} protocol, {self.data.provenance}{judge}"
@@ -55,7 +64,7 @@ class Block:
 
     @property
     def notes(self) -> list[str]:
-        shown = [f"{self.dataset}: {self.group}."] if self.group else []
+        shown = [f"{self.dataset}: {self.group}{self.group.judge_findings}."] if self.group else []
         return shown + [f"{self.dataset} also has --group {other.id}: {other}." for other in self.others]
 
     def row(self, paper: Paper, system: str) -> dict[str, Any]:
@@ -74,26 +83,42 @@ class Block:
         """What fills a system's row."""
         source = self.group or self.choice
         words = ["bench", "run", "--system", system, "--dataset", self.dataset]
+        words += (
+            ["--task", "sentence"]
+            if self.group and self.group.data.synthetic and self.group.data.task == "sentence"
+            else []
+        )
         words += ["--preset", source.preset] if source.preset not in (None, DEFAULT_PRESET) else []
         words += ["--protocol", source.protocol] if source.protocol not in (None, DEFAULT_PROTOCOL) else []
         return shlex.join(map(str, words))
 
 
-def choose_blocks(paper: Paper, records: Mapping[Path, Record], choice: Choice) -> list[Block]:
-    """The paper's datasets and any others with records; those with nothing measured come last."""
-    usable = {path: r for path, r in records.items() if r.split == "test" and r.data.task == paper.task}
-    names = dict.fromkeys([*paper.datasets, *sorted(record.data.name for record in usable.values())])
-    if choice.dataset and choice.dataset not in names:
+def choose_blocks(
+    papers: Sequence[Paper], records: Mapping[Path, Record], choice: Choice
+) -> list[list[Block]]:
+    """For each paper, the blocks that were asked for; there may be none."""
+    offered = [_blocks(paper, records, choice) for paper in papers]
+    chosen = [[block for block in own if choice.dataset in (None, block.dataset)] for own in offered]
+    if not any(chosen):
+        names = dict.fromkeys(block.dataset for own in offered for block in own)
         raise UserError(
             f"There are no records for the dataset {choice.dataset!r}. There are: {', '.join(names)}."
         )
+    if choice.group and choice.group not in {
+        block.group.id for own in chosen for block in own if block.group
+    }:
+        raise UserError(f"There is no group {choice.group!r}. The notes under the table list the groups.")
+    return chosen
+
+
+def _blocks(paper: Paper, records: Mapping[Path, Record], choice: Choice) -> list[Block]:
+    """The paper's datasets and any others with records; those with nothing measured come last."""
+    usable = {path: r for path, r in records.items() if r.split == "test" and r.data.task == paper.task}
     blocks = []
-    for name in [choice.dataset] if choice.dataset else names:
+    for name in dict.fromkeys([*paper.datasets, *sorted(record.data.name for record in usable.values())]):
         groups = _groups({path: record for path, record in usable.items() if record.data.name == name})
         shown = _pick(groups, choice)
         blocks.append(Block(name, shown, [group for group in groups if group is not shown], choice))
-    if choice.group and not any(block.group and block.group.id == choice.group for block in blocks):
-        raise UserError(f"There is no group {choice.group!r}. The notes under the table list the groups.")
     return sorted(blocks, key=lambda block: block.group is None)
 
 

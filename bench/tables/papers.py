@@ -1,7 +1,6 @@
 """What each paper's tables hold, read from the TOML files beside this one."""
 
 import tomllib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -42,15 +41,24 @@ class SamplesSpec(RowsSpec):
     kind: Literal["samples"]
 
 
-AnySpec = Annotated[StatisticsSpec | ScoresSpec | SamplesSpec, Field(discriminator="kind")]
+class CurvesSpec(RowsSpec):
+    kind: Literal["curves"]
+    stage: str
+    metrics: list[str]
+
+
+AnySpec = Annotated[StatisticsSpec | ScoresSpec | SamplesSpec | CurvesSpec, Field(discriminator="kind")]
 
 
 class Paper(BaseModel, extra="forbid", defer_build=True):
     name: str
     title: str
+    order: int
     task: Task
     datasets: list[str]
     systems: dict[str, str]
+    own_metrics: dict[str, str] = {}
+    """What stands in for each standard metric under the paper protocol."""
     tables: dict[int, AnySpec]
     figures: dict[int, AnySpec]
 
@@ -61,7 +69,7 @@ class Paper(BaseModel, extra="forbid", defer_build=True):
 
 
 def find(kind: Literal["table", "figure"], number: int, paper: str | None) -> list[tuple[Paper, AnySpec]]:
-    papers = {found.name: found for found in _read_papers()}
+    papers = {found.name: found for found in read_papers()}
     if paper is not None and paper.lower() not in papers:
         raise unknown("paper", paper, papers)
     chosen = [papers[paper.lower()]] if paper else list(papers.values())
@@ -72,6 +80,7 @@ def find(kind: Literal["table", "figure"], number: int, paper: str | None) -> li
     raise UserError(f"There is no {kind} {number} that bench can make. {known}.")
 
 
-def _read_papers() -> Iterator[Paper]:
-    for path in sorted(Path(__file__).parent.glob("*.toml")):
-        yield Paper(name=path.stem, **tomllib.loads(path.read_text(encoding="utf-8")))
+def read_papers() -> list[Paper]:
+    paths = Path(__file__).parent.glob("*.toml")
+    papers = (Paper(name=path.stem, **tomllib.loads(path.read_text(encoding="utf-8"))) for path in paths)
+    return sorted(papers, key=lambda paper: paper.order)

@@ -10,6 +10,7 @@ from bench.config import differences, flatten
 from bench.hashing import digest
 from bench.records import Record, Scores
 from bench.tables.groups import Group
+from bench.tables.papers import Paper
 
 
 @dataclass
@@ -19,6 +20,7 @@ class Measured:
     variant: str
     """How the settings differ from the preset's; empty when they do not."""
     uses_plan: bool | None
+    remarks: list[str] = field(default_factory=list)
     seeds: dict[int, Scores] = field(default_factory=dict)
     folders: dict[int, Path] = field(default_factory=dict)
 
@@ -26,6 +28,10 @@ class Measured:
     def key(self) -> str:
         """As the papers' files name rows."""
         return f"{self.system} {self.model}".strip()
+
+    def title(self, paper: Paper) -> str:
+        remarks = "; ".join(filter(None, [*self.remarks, self.variant]))
+        return paper.row_title(self.system, self.model) + (f" ({remarks})" if remarks else "")
 
     def means(self, metrics: list[str]) -> dict[str, float]:
         """Over seeds. A metric that some seed lacks is left out, so every cell has the same seeds."""
@@ -51,7 +57,9 @@ def measured_rows(group: Group | None, source: Literal["models", "classifiers"])
                 )
             labelled[variant] = newest
             for model in getattr(newest, source):
-                yield _gather(Measured(system, model, variant, newest.uses_plan), records, source)
+                yield _gather(
+                    Measured(system, model, variant, newest.uses_plan, newest.remarks), records, source
+                )
 
 
 def reference_scores(group: Group) -> dict[str, float]:

@@ -13,7 +13,7 @@ def fill_samples(table: Table, paper: Paper, spec: SamplesSpec, blocks: list[Blo
     titles = {key: paper.row_title(*key.partition(" ")[::2]) for key in spec.rows}
     table.header = ["Dataset", "Plan", *titles.values()]
     for block in blocks:
-        outputs = _outputs(spec, block)
+        outputs = read_outputs(spec.rows, block)
         if block.dataset in paper.datasets:
             table.commands += [
                 block.command(key.partition(" ")[0]) for key in spec.rows if key not in outputs
@@ -38,9 +38,9 @@ def fill_samples(table: Table, paper: Paper, spec: SamplesSpec, blocks: list[Blo
         table.notes.append(f"{block.dataset}: the plan's rating is {candidates[chosen].text('rating')} of 5.")
 
 
-def _outputs(spec: SamplesSpec, block: Block) -> dict[str, list[Row]]:
+def read_outputs(keys: list[str], block: Block) -> dict[str, list[Row]]:
     """The lowest seed's outputs, for each of the paper's rows that has them beside its record."""
-    rows = [row for row in measured_rows(block.group, "models") if row.key in spec.rows and not row.variant]
+    rows = [row for row in measured_rows(block.group, "models") if row.key in keys and not row.variant]
     files = {row.key: outputs_file(row.folders[min(row.folders)], row.model) for row in rows}
     return {key: list(read_rows(file, ["text", "steps"])) for key, file in files.items() if file.exists()}
 

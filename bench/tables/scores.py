@@ -17,11 +17,13 @@ def fill_scores(table: Table, paper: Paper, spec: ScoresSpec, blocks: list[Block
     rows = [row for block_rows in by_block for row in block_rows]
     columns = [
         (metric, side)
-        for metric in spec.metrics
+        for metric in dict.fromkeys(
+            name for block in blocks for name in _for_protocol(paper, spec, block).metrics
+        )
         for side in ("measured", "published")
         if side == "measured" or any(metric in row["published"] for row in rows)
     ]
-    shows_plan = spec.source == "models"
+    shows_plan = spec.source == "models" and paper.task == "review"
     titles = [metric_title(metric) if side == "measured" else "published" for metric, side in columns]
     table.header = ["Dataset", "System", *["Plan"] * shows_plan, "Seeds", *titles]
     for block, block_rows in zip(blocks, by_block, strict=True):
@@ -42,7 +44,7 @@ def fill_scores(table: Table, paper: Paper, spec: ScoresSpec, blocks: list[Block
 
 def score_rows(paper: Paper, spec: ScoresSpec, block: Block) -> Iterator[dict[str, Any]]:
     """The paper's rows, measured or not; then every other system or variant that was measured."""
-    found = list(measured_rows(block.group, spec.source))
+    spec, found = _for_protocol(paper, spec, block), list(measured_rows(block.group, spec.source))
     usual = {row.key: row for row in found if not row.variant}
     for key in spec.rows:
         if key in usual or block.dataset in paper.datasets:
@@ -70,11 +72,17 @@ def score_rows(paper: Paper, spec: ScoresSpec, block: Block) -> Iterator[dict[st
         }
 
 
+def _for_protocol(paper: Paper, spec: ScoresSpec, block: Block) -> ScoresSpec:
+    """The paper protocol shows a paper's own definitions of its metrics."""
+    if (block.group or block.choice).protocol != "paper":
+        return spec
+    return spec.model_copy(update={"metrics": [paper.own_metrics.get(name, name) for name in spec.metrics]})
+
+
 def _row(paper: Paper, spec: ScoresSpec, block: Block, row: Measured) -> dict[str, Any]:
-    title = paper.row_title(row.system, row.model) + (f" ({row.variant})" if row.variant else "")
     measured = row.means(spec.metrics) if row.seeds else {}
     can_fill = len(measured) < len(spec.metrics) and row.key in spec.rows and not row.variant
-    return block.row(paper, title) | {
+    return block.row(paper, row.title(paper)) | {
         "measured": measured,
         "uses_plan": row.uses_plan,
         "seeds": sorted(row.seeds),

@@ -8,7 +8,7 @@ from bench.tables.table import Cell, Number, Table
 def fill_statistics(table: Table, paper: Paper, spec: StatisticsSpec, blocks: list[Block]) -> None:
     table.header = ["Dataset", "Count", "Measured", "Published"]
     for block in blocks:
-        measured = block.group.data.statistics[spec.part] if block.group else {}
+        measured = block.group.data.statistics.get(spec.part, {}) if block.group else {}
         published = spec.published.get(block.dataset, {})
         lines: list[list[Cell]] = [
             [

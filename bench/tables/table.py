@@ -37,9 +37,14 @@ class Table:
 
 
 def metric_title(metric: str) -> str:
-    return _TITLES.get(metric) or (metric.capitalize() if metric.startswith("dist") else metric.upper())
+    if metric.startswith("paper-"):
+        return f"paper-{metric_title(metric.removeprefix('paper-'))}"
+    return _TITLES.get(metric) or (metric.capitalize() if _is_share(metric) else metric.upper())
 
 
 def metric_number(metric: str, value: float | None) -> Cell:
-    is_share = metric.endswith("acc") or metric.startswith(("dist", "cov"))
-    return "" if value is None else Number(value, 3 if is_share else 1 if metric == "length" else 2)
+    return "" if value is None else Number(value, 3 if _is_share(metric) else 1 if metric == "length" else 2)
+
+
+def _is_share(metric: str) -> bool:
+    return metric.endswith("acc") or metric.removeprefix("paper-").startswith(("dist", "cov"))

@@ -30,11 +30,13 @@ class Objective:
     lengths: Indices
     """One for each training example; batches are drawn among similar lengths."""
     loss: Callable[[Indices], Tensor]
-    """The loss of the examples at these indices. Any randomness must come from torch."""
+    """The mean loss of the examples at these indices. Any randomness must come from torch."""
     validate: Callable[[], float]
     """Lower is better."""
     rate_scales: Mapping[str, float] = field(default_factory=dict)
     """Multiples of the learning rate, for the model's attributes of these names."""
+    observe: Callable[[], Mapping[str, float]] = dict
+    """Other measures for the learning curve. They decide nothing."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class Trainer:
             per_epoch * part // config.checks_per_epoch % per_epoch for part in range(config.checks_per_epoch)
         }
         batches: list[Indices] = []
-        saved = time.monotonic()
+        next_save = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
         with bar(stage, total, state.step) as show:
             while state.step < total and state.checks_since_best < config.patience:
                 epoch, place = divmod(state.step, per_epoch)
@@ -91,9 +93,10 @@ class Trainer:
                 self._step(state, objective, batches[place], config, _schedule(state.step, total, config))
                 if state.step % per_epoch in checks:
                     self._check(stage, state, objective)
-                if time.monotonic() - saved >= SECONDS_BETWEEN_CHECKPOINTS:
+                if (now := time.monotonic()) >= next_save:
                     state.save(checkpoint)
-                    saved = time.monotonic()
+                    # A checkpoint of a large model takes seconds, so those come less often.
+                    next_save = now + SECONDS_BETWEEN_CHECKPOINTS * max(1, time.monotonic() - now)
                 show(state.step)
 
     def _step(
@@ -104,23 +107,38 @@ class Trainer:
             group["lr"] = config.learning_rate * group["scale"] * rate
         if not state.model.training or state.step == 0:
             state.model.train()
-        state.optimiser.zero_grad()
-        with self.hardware.autocast():
-            loss = objective.loss(batch)
-        loss.backward()
+        while not self._take_gradients(state, objective, batch):
+            if state.parts >= len(batch):
+                raise UserError(
+                    "The GPU has too little memory for one example. Free some, or use --device cpu."
+                )
+            state.parts *= 2
+            say(f"Out of GPU memory: each batch now goes through in {state.parts} parts.")
         nn.utils.clip_grad_norm_(state.model.parameters(), config.clip, foreach=True)
         state.optimiser.step()
         state.step += 1
+
+    def _take_gradients(self, state: TrainingState, objective: Objective, batch: Indices) -> bool:
+        """False if the memory ran out. However many the parts, the gradient is the whole batch's."""
+        state.optimiser.zero_grad()
+        try:
+            for part in np.array_split(batch, min(state.parts, len(batch))):
+                with self.hardware.autocast():
+                    loss = objective.loss(part)
+                (loss * (len(part) / len(batch))).backward()
+        except torch.OutOfMemoryError:
+            return False
+        return True
 
     def _check(self, stage: str, state: TrainingState, objective: Objective) -> None:
         state.model.eval()
         with torch.no_grad(), self.hardware.autocast():
             validation = objective.validate()
-        if not (math.isfinite(validation) and all(p.isfinite().all() for p in state.model.parameters())):
-            raise UserError(
-                f"{stage} diverged by step {state.step}: the loss is not finite. Lower its learning_rate."
-            )
-        state.curve.append({"step": state.step, "validation": validation})
+            if not (math.isfinite(validation) and all(p.sum().isfinite() for p in state.model.parameters())):
+                raise UserError(
+                    f"{stage} diverged by step {state.step}: the loss is not finite. Lower its learning_rate."
+                )
+            state.curve.append({"step": state.step, "validation": validation, **objective.observe()})
         if state.checks_since_best == 0:
             state.best = snapshot(state.model.state_dict())
 

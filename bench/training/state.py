@@ -17,6 +17,8 @@ class TrainingState:
     optimiser: torch.optim.Optimizer
     device: torch.device
     step: int = 0
+    parts: int = 1
+    """How many pieces a batch is cut into, to fit the memory."""
     curve: Curve = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict)
 

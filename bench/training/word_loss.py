@@ -9,24 +9,29 @@ from torch import Tensor
 # Logits per chunk: on a CPU they should stay in the cache; on a GPU, few kernels matter more.
 _CHUNK = {"cpu": 1 << 21, "cuda": 1 << 28}
 
+OutputLayer = torch.nn.Linear | torch.nn.Embedding  # the second, where input and output share a table
+
 
 def word_loss(
-    states: Tensor, layer: torch.nn.Linear, targets: Tensor, weights: Tensor | None = None
+    states: Tensor, layer: OutputLayer, targets: Tensor, weights: Tensor | None = None, smoothing: float = 0.0
 ) -> Tensor:
     """The sum over rows of `weights * cross_entropy(layer(states), targets)`. Weights get no gradient."""
     if weights is None:
         weights = torch.ones_like(targets, dtype=layer.weight.dtype)
-    if not torch.is_grad_enabled():
+    if not (torch.is_grad_enabled() or smoothing):
         return -(word_log_probabilities(states, layer, targets) * weights).sum()
     apply: Callable[..., Tensor] = _WordLoss.apply
-    return apply(states, layer.weight, layer.bias, targets, weights)
+    return apply(states, layer.weight, getattr(layer, "bias", None), targets, weights, smoothing)
 
 
 @torch.no_grad()
-def word_log_probabilities(states: Tensor, layer: torch.nn.Linear, targets: Tensor) -> Tensor:
-    """log p(target) for each row."""
-    chunks = _chunks(states, layer.weight, layer.bias)
-    return torch.cat([log_p.gather(1, targets[rows, None])[:, 0] for rows, log_p in chunks])
+def word_log_probabilities(states: Tensor, layer: OutputLayer, targets: Tensor) -> Tensor:
+    """log p(target) for each row. `targets` is [rows], or [rows, K] for several to a row."""
+    chunks, several = (
+        _chunks(states, layer.weight, getattr(layer, "bias", None)),
+        targets.view(len(states), -1),
+    )
+    return torch.cat([log_p.gather(1, several[rows]) for rows, log_p in chunks]).view_as(targets)
 
 
 def _chunks(states: Tensor, matrix: Tensor, bias: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
@@ -42,19 +47,30 @@ class _WordLoss(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any, states: Tensor, matrix: Tensor, bias: Tensor | None, targets: Tensor, weights: Tensor
+        context: Any,
+        states: Tensor,
+        matrix: Tensor,
+        bias: Tensor | None,
+        targets: Tensor,
+        weights: Tensor,
+        smoothing: float,
     ) -> Tensor:
-        loss, d_states, d_matrix = matrix.new_zeros(()), torch.empty_like(states), torch.zeros_like(matrix)
+        loss, d_states = matrix.new_zeros(()), torch.empty_like(states)
+        d_matrix = torch.zeros_like(matrix) if context.needs_input_grad[1] else None
         d_bias = None if bias is None else torch.zeros_like(bias)
         if torch.is_autocast_enabled(device := states.device.type):
             states, matrix = (tensor.to(torch.get_autocast_dtype(device)) for tensor in (states, matrix))
         for rows, log_p in _chunks(states, matrix, bias):
             target, weight = targets[rows, None], weights[rows, None]
-            loss -= (log_p.gather(1, target) * weight).sum()
+            loss -= (1 - smoothing) * (log_p.gather(1, target) * weight).sum()
+            if smoothing:
+                loss -= smoothing * (log_p.mean(1, keepdim=True) * weight).sum()
             # The gradient of the logits is weight * (p - one-hot); the weight goes on the narrow side.
-            error = log_p.exp_().scatter_add_(1, target, -torch.ones_like(weight)).to(matrix.dtype)
+            error = log_p.exp_().scatter_add_(1, target, torch.full_like(weight, smoothing - 1))
+            error = (error.sub_(smoothing / len(matrix)) if smoothing else error).to(matrix.dtype)
             d_states[rows] = (error @ matrix) * weight
-            d_matrix += error.T @ (states[rows] * weight).to(matrix.dtype)
+            if d_matrix is not None:
+                d_matrix += error.T @ (states[rows] * weight).to(matrix.dtype)
             if d_bias is not None:
                 d_bias += (weight.T.to(matrix.dtype) @ error)[0]
         context.gradients = d_states, d_matrix, d_bias
@@ -62,4 +78,4 @@ class _WordLoss(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if part is None else part * d_loss for part in context.gradients), None, None
+        return *(None if part is None else part * d_loss for part in context.gradients), None, None, None

@@ -130,16 +130,14 @@ class ReviewCorpus(Dataset):
         """The settings that decide what `raw_reviews` yields."""
         return {}
 
+    def raw_recipe(self) -> dict[str, Any]:
+        return {"source": source_hash(type(self)), "files": self._source_hashes(), **self.reader_settings()}
+
     @cached_property
     def filtered(self) -> Filtered:
         """The slow pass over the raw files, which all presets and protocols share."""
         limits = self.config.max_sentences, self.config.max_sentence_tokens
-        recipe = {
-            "source": source_hash(type(self)),
-            "files": self._source_hashes(),
-            "limits": limits,
-            **self.reader_settings(),
-        }
+        recipe = {**self.raw_recipe(), "limits": limits}
         artefact = self.workspace.store.get(
             "corpus", recipe, lambda folder: write_filtered(folder, self.raw_reviews(), *limits)
         )

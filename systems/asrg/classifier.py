@@ -9,12 +9,13 @@ from torch.nn.functional import nll_loss
 from bench import SENTIMENTS
 from bench.systems.asrg.config import ASRGConfig
 from bench.systems.recurrent.cells import Recurrent
-from bench.systems.recurrent.layers import Dropout, embedding
+from bench.systems.recurrent.layers import embedding
 from bench.systems.recurrent.network import Network
 from bench.systems.recurrent.packing import Packing, upload
 from bench.systems.recurrent.reviews import Sequences
 from bench.systems.recurrent.vocabulary import Vocabulary
 from bench.training.batching import Indices, sorted_batches
+from bench.training.dropout import Dropout
 
 _PREDICTION_BATCH = 1024
 

@@ -14,12 +14,13 @@ from bench import SENTIMENTS
 from bench.decoding import Decoder, State
 from bench.systems.asrg.config import ASRGConfig, ASRGDecoding
 from bench.systems.recurrent.cells import Recurrent
-from bench.systems.recurrent.layers import Attributes, Dropout, Perceptron, embedding
+from bench.systems.recurrent.layers import Attributes, Perceptron, embedding
 from bench.systems.recurrent.network import ReviewNetwork, Written, sentence_by_sentence
 from bench.systems.recurrent.packing import Packing, upload
 from bench.systems.recurrent.reviews import Reviews, Sequences, spans, starts_of
 from bench.systems.recurrent.vocabulary import END, NEVER_WRITTEN, START, Vocabulary
 from bench.training.config import Decoding
+from bench.training.dropout import Dropout
 from bench.training.word_loss import word_log_probabilities, word_loss
 
 

@@ -1,6 +1,6 @@
 """C2F's settings. Their values are in bench.toml."""
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from bench.systems.recurrent.config import LayeredConfig
 from bench.training.config import Decoding, Training
@@ -11,6 +11,9 @@ class C2FDecoding(Decoding):
 
     topics: Decoding
     sketch: Decoding
+    slot_penalty: NonNegativeFloat
+    """Taken from each part of speech's logit in a sketch. A slot pools the chances of thousands of words, so
+    any search that favours likely tokens writes far too many of them."""
 
 
 class C2FConfig(LayeredConfig):

@@ -5,6 +5,7 @@ Each takes `Reviews` whose first label is the sentence's topic and whose words a
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,13 +17,14 @@ from bench.systems.c2f.config import C2FConfig, C2FDecoding
 from bench.systems.c2f.sketch_encoder import SketchEncoder
 from bench.systems.c2f.sketches import SLOT, Sketcher
 from bench.systems.recurrent.cells import Recurrent
-from bench.systems.recurrent.layers import AttributeAttention, Attributes, Dropout, Perceptron, embedding
+from bench.systems.recurrent.layers import AttributeAttention, Attributes, Perceptron, embedding
 from bench.systems.recurrent.network import Network, ReviewNetwork, Written, sentence_by_sentence
 from bench.systems.recurrent.packing import Packing, upload
 from bench.systems.recurrent.reviews import Reviews, Sequences
 from bench.systems.recurrent.vocabulary import END, NEVER_WRITTEN, SPECIAL_WORDS, START, Vocabulary
 from bench.training.batching import Indices
 from bench.training.config import Decoding
+from bench.training.dropout import Dropout
 from bench.training.word_loss import word_loss
 
 _FIRST_TOPIC = len(SPECIAL_WORDS)
@@ -91,24 +93,23 @@ class SketchNetwork(Stage):
         return word_loss(self.dropout(features), self.output, packing.pack(sketches.values))
 
     def write(
-        self, start: State, topic_ids: Tensor, decoding: Decoding, seeds: Sequence[int]
+        self, start: State, topic_ids: Tensor, decoding: C2FDecoding, seeds: Sequence[int]
     ) -> tuple[Sequences, Tensor]:
         """One sentence's sketch for each row, ending with END, and the GRU's state after it."""
         topics = self.topics(topic_ids)
-        written = Decoder(self._step, START, END, decoding, NEVER_WRITTEN)((*start, topics), seeds)
+        is_slot = upload(np.array(self.sketcher.fixed_units) == SLOT, self.device)
+        step = partial(self._step, decoding.slot_penalty * is_slot)
+        written = Decoder(step, START, END, decoding.sketch, NEVER_WRITTEN)((*start, topics), seeds)
         sketches = Sequences.of([[*sketch, END] for sketch in written])
         packing = Packing(sketches.lengths, self.device)
         inputs = self.tokens(packing.previous(sketches)) * packing.spread(topics)
         return sketches, self.gru.state_after(inputs, packing, start[0])
 
-    def _step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
+    def _step(self, penalties: Tensor, tokens: Tensor, state: State) -> tuple[Tensor, State]:
         memory, attributes, topics = state
         top, memory = self.gru.step(self.tokens(tokens) * topics, memory)
-        return self.output(torch.cat([self.attention(top, attributes)[0], topics], 1)), (
-            memory,
-            attributes,
-            topics,
-        )
+        logits = self.output(torch.cat([self.attention(top, attributes)[0], topics], 1))
+        return logits - penalties, (memory, attributes, topics)
 
 
 class WordNetwork(Stage):
@@ -210,7 +211,7 @@ class CoarseToFine(ReviewNetwork):
                 upload(topics.values[topics.starts[active] + place], self.device),
             )
             start = tuple(part[rows] for part in sketching)
-            sketches, sketching[0][rows] = self.sketches.write(start, topic, decoding.sketch, own_seeds)
+            sketches, sketching[0][rows] = self.sketches.write(start, topic, decoding, own_seeds)
             start, other_seeds = tuple(part[rows] for part in filling), [seed + 1 for seed in own_seeds]
             sentences, filling[0][rows] = self.words.write(start, topic, sketches, decoding, other_seeds)
             for review, units in zip(active, sentences, strict=True):

@@ -47,7 +47,7 @@ class Sketcher:
         fixed = [*range(first), *sorted(kept - set(range(first))), *range(len(tags), len(tags) + len(ngrams))]
         tokens = {token: index for index, token in enumerate([*fixed, *sorted(set(tags))])}
         units = range(len(tags) + len(ngrams))
-        sketch_ids = [tokens[unit if unit in tokens and unit != UNKNOWN else tags[unit]] for unit in units]
+        sketch_ids = [tokens[unit if unit in tokens else tags[unit]] for unit in units]
         return cls(topic_words.tolist(), ngrams, sketch_ids, [*fixed, *[SLOT] * len(set(tags))])
 
     def merge(self, sentences: Sequences) -> Sequences:
@@ -91,10 +91,10 @@ class Sketcher:
 
 
 def part_of_speech(words: Sequence[str]) -> list[str]:
-    """Each word's usual Penn Treebank tag, from the lexicon that TextBlob ships. Unknown words are nouns."""
+    """Each word's usual Penn Treebank tag in TextBlob's lexicon. One that it lacks is a noun."""
     from textblob.en import parser
 
-    return ["NN" if word in SPECIAL_WORDS else parser.find_tags([word])[0][1] for word in words]
+    return [parser.find_tags([word])[0][1] for word in words]
 
 
 def _commonest(sentences: Sequences, size: int, count: int) -> list[list[int]]:

@@ -14,13 +14,14 @@ from bench import SENTIMENTS
 from bench.decoding import Decoder, State
 from bench.systems.recurrent.cells import Recurrent
 from bench.systems.recurrent.config import RecurrentConfig
-from bench.systems.recurrent.layers import Attributes, Dropout, Perceptron, embedding
+from bench.systems.recurrent.layers import Attributes, Perceptron, embedding
 from bench.systems.recurrent.network import ReviewNetwork, Written, sentence_by_sentence
 from bench.systems.recurrent.packing import Packing, upload
 from bench.systems.recurrent.reviews import Reviews, Sequences
 from bench.systems.recurrent.vocabulary import END, NEVER_WRITTEN, START, Vocabulary
 from bench.training.batching import Indices
 from bench.training.config import Decoding
+from bench.training.dropout import Dropout
 from bench.training.word_loss import word_loss
 
 # From a place, the reviews that have a sentence there, their seeds and the word LSTM's start: the sentences.

@@ -20,20 +20,6 @@ class Perceptron(nn.Linear):
         return super().forward(values).tanh()
 
 
-class Dropout(nn.Module):
-    """Dropout whose mask comes from `rand`: on a CPU that is several times faster than `bernoulli_`."""
-
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self.rate = rate
-
-    def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and self.rate) or values.is_cuda:
-            return nn.functional.dropout(values, self.rate, self.training)
-        mask = torch.rand(values.shape, device=values.device).ge_(self.rate).div_(1 - self.rate)
-        return values * mask.to(values.dtype)
-
-
 class Attributes(nn.Module):
     """Embeddings of the user, the item and the rating: ids [N, 3] to vectors [N, 3, A]."""
 

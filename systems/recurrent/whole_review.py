@@ -11,12 +11,13 @@ from torch import Tensor, nn
 from bench.decoding import Decoder, State
 from bench.systems.recurrent.cells import Recurrent
 from bench.systems.recurrent.config import RecurrentConfig
-from bench.systems.recurrent.layers import Attributes, Dropout, embedding
+from bench.systems.recurrent.layers import Attributes, embedding
 from bench.systems.recurrent.network import ReviewNetwork, Written
 from bench.systems.recurrent.packing import Packing, upload
 from bench.systems.recurrent.reviews import Reviews, Sequences
 from bench.systems.recurrent.vocabulary import END, NEVER_WRITTEN, START, Vocabulary
 from bench.training.config import Decoding
+from bench.training.dropout import Dropout
 from bench.training.word_loss import word_loss
 
 

@@ -9,10 +9,10 @@ from torch import nn
 
 from bench import Example, Plan, Step, TrainingData
 from bench.systems.recurrent.cells import Recurrent
-from bench.systems.recurrent.layers import Dropout
 from bench.systems.recurrent.packing import Packing
 from bench.systems.recurrent.reviews import Sequences
 from bench.systems.recurrent.vocabulary import END, SPECIAL_WORDS, START, UNKNOWN, Vocabulary
+from bench.training.dropout import Dropout
 from tiny import Review, as_arrays, as_lists, assert_close, randomise
 
 SEQUENCES = st.lists(st.lists(st.integers(3, 99), min_size=1, max_size=5), min_size=1, max_size=4)

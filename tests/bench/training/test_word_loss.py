@@ -7,17 +7,19 @@ from bench.training.word_loss import word_loss
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 2e-2)])
-@pytest.mark.parametrize("bias", [True, False])
-def test_loss_and_gradients_equal_plain_cross_entropy(device, bias, precision, tolerance):
+@pytest.mark.parametrize(("bias", "smoothing"), [(True, 0.0), (False, 0.0), (True, 0.3)])
+def test_loss_and_gradients_equal_plain_cross_entropy(device, bias, smoothing, precision, tolerance):
     torch.manual_seed(0)
     layer = torch.nn.Linear(6, 9000, bias, device=device)  # on a CPU, 600 rows of this are three chunks
     states = torch.randn(600, 6, device=device, requires_grad=True)
     targets, weights = torch.randint(9000, (600,), device=device), torch.rand(600, device=device)
-    plain = (cross_entropy(layer(states), targets, reduction="none") * weights).sum()
+    plain = (
+        cross_entropy(layer(states), targets, reduction="none", label_smoothing=smoothing) * weights
+    ).sum()
     with Hardware(device, precision).autocast():
-        chunked = word_loss(states, layer, targets, weights)
+        chunked = word_loss(states, layer, targets, weights, smoothing)
         with torch.no_grad():
-            assert float(word_loss(states, layer, targets, weights)) == pytest.approx(
+            assert float(word_loss(states, layer, targets, weights, smoothing)) == pytest.approx(
                 plain.item(), rel=tolerance
             )
     assert chunked.item() == pytest.approx(plain.item(), rel=tolerance)

@@ -1,56 +1,29 @@
-"""The papers' result figures."""
+"""Scores as bars: a row of panels for each dataset, a panel for each metric, and a bar for each system."""
 
 import textwrap
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from bench.errors import UserError
-from bench.records import Record
-from bench.store import atomic
-from bench.tables.groups import Block, Choice, choose_blocks
-from bench.tables.papers import ScoresSpec, find
+from bench.tables.groups import Block
+from bench.tables.papers import Paper, ScoresSpec
 from bench.tables.scores import REFERENCES, score_rows
 from bench.tables.table import metric_number, metric_title
 
 _COLOURS = ("#a6cee3", "#1f78b4", "#fdbf6f", "#e66101")
 
 
-def draw_figure(
-    number: int, paper_name: str | None, records: Mapping[Path, Record], choice: Choice, path: Path
-) -> None:
-    """A row of panels for each dataset: one panel for each metric, and a bar for each system."""
-    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise UserError(f"--output must end in .png, .svg or .pdf, not {path.name!r}.")
-    paper, spec = find("figure", number, paper_name)[0]
-    assert isinstance(spec, ScoresSpec)
+def draw_bars(figure: Any, paper: Paper, spec: ScoresSpec, blocks: list[Block]) -> None:
     titles = [paper.row_title(*key.partition(" ")[::2]) for key in spec.rows]
-    blocks = choose_blocks(paper, records, choice)
     values = [{row["system"]: row["measured"] for row in score_rows(paper, spec, block)} for block in blocks]
     drawn = [(block, rows) for block, rows in zip(blocks, values, strict=True) if all(map(rows.get, titles))]
     if not drawn:
-        needed = [
-            key.partition(" ")[0]
-            for key, title in zip(spec.rows, titles, strict=True)
-            if not values[0].get(title)
-        ]
-        raise UserError(
-            f"Figure {number} needs more runs:\n" + "\n".join(map(blocks[0].command, dict.fromkeys(needed)))
-        )
-
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(1.9 * len(spec.metrics), 3.1 * len(drawn) + 0.7), layout="constrained")
-    figure.suptitle(
-        f"{paper.title}, Figure {number}. {spec.caption} (control by an automatic judge)", weight="bold"
-    )
+        return
+    figure.set_size_inches(1.9 * len(spec.metrics), 3.1 * len(drawn) + 0.7)
     for strip, (block, rows) in zip(figure.subfigures(len(drawn), squeeze=False)[:, 0], drawn, strict=True):
         legend = _draw_strip(strip, block, spec.metrics, titles, rows)
     figure.legend(
         legend.values(), legend.keys(), loc="outside lower center", ncols=len(legend), frameon=False
     )
-    with atomic(path) as temporary:
-        figure.savefig(temporary, dpi=150)
 
 
 def _draw_strip(

@@ -1,0 +1,108 @@
+"""CapsNet-BERT's network. Shapes: B questions, L tokens, C capsule size, Y sentiments."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import one_hot
+from torch.nn.utils.rnn import pad_sequence
+from transformers import BertConfig, BertModel
+
+from bench import SENTIMENTS
+from bench.pieces import Pieces
+from bench.pretrained import Backbone, load_pretrained
+from bench.progress import track
+from bench.text import normalise
+from bench.training.batching import sorted_batches
+from bench.training.dropout import Dropout, set_dropout
+
+if TYPE_CHECKING:
+    from bench.metrics.capsnet import ClassifierConfig
+
+Question = tuple[tuple[int, ...], tuple[int, ...]]  # `[CLS] sentence [SEP]`, and `aspect [SEP]`
+
+MAX_TOKENS = 160  # of the sentence, and of the aspect
+
+_BATCH = 32
+
+
+class CapsNet(nn.Module):
+    def __init__(self, backbone: Backbone, pieces: Pieces, config: "ClassifierConfig") -> None:
+        super().__init__()
+        self.pieces, size = pieces, config.capsule_size
+        self.bert: Any
+        if backbone.folder:
+            self.bert = load_pretrained(BertModel, backbone, add_pooling_layer=False)
+        else:
+            sizes: dict[str, Any] = {
+                "num_hidden_layers": 2,
+                "num_attention_heads": 2,
+                "intermediate_size": 64,
+            }
+            self.bert = BertModel(BertConfig(vocab_size=len(pieces), hidden_size=32, **sizes), False)
+        set_dropout(self.bert, config.dropout)
+        for layer in self.bert.encoder.layer:
+            layer.attention.self.dropout.p = 0.0  # with it, a CPU has no fused attention
+        self.bert.get_input_embeddings().requires_grad_(False)
+        self.head = Head(self.bert.config.hidden_size, size, config.dropout)
+
+    def encode(self, text: str, aspect: str) -> Question:
+        first, between = map(self.pieces.mark, ("[CLS]", "[SEP]"))
+        sentence, phrase = (self.pieces.ids(normalise(part))[:MAX_TOKENS] for part in (text, aspect))
+        return (first, *sentence, between), (*phrase, between)
+
+    def forward(self, questions: Sequence[Question]) -> Tensor:
+        """[B, Y]: the length of each class's capsule."""
+        ids = pad_sequence([torch.tensor(sentence + aspect) for sentence, aspect in questions], True)
+        parts = pad_sequence([torch.tensor([1] * len(s) + [2] * len(a)) for s, a in questions], True)
+        ids, parts = (tensor.to(self.head.guides.device, non_blocking=True) for tensor in (ids, parts))
+        states = self.bert(ids, attention_mask=parts > 0, token_type_ids=(parts == 2).long())[0]
+        with torch.autocast(ids.device.type, enabled=False):
+            lengths: Tensor = self.head(states.float(), parts == 1, parts == 2)
+            return lengths
+
+    @torch.no_grad()
+    def predict(self, asked: Sequence[tuple[str, str]]) -> list[int]:
+        questions = [self.encode(*question) for question in asked]
+        distinct, labels = list(dict.fromkeys(questions)), dict[Question, int]()
+        for rows in track("Classifying", sorted_batches(lengths_of(distinct), _BATCH)):
+            batch = [distinct[row] for row in rows]
+            labels |= zip(batch, self(batch).argmax(1).tolist(), strict=True)
+        return [labels[question] for question in questions]
+
+
+class Head(nn.Module):
+    def __init__(self, width: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.words, self.aspect = nn.Linear(width, size), nn.Linear(width, size)
+        self.attention, self.routing = (nn.Linear(size, size, bias=False) for _ in range(2))
+        self.guides = nn.Parameter(torch.randn(len(SENTIMENTS), size) * (2 / (size + len(SENTIMENTS))) ** 0.5)
+        self.scale = nn.Parameter(torch.tensor(5.0))
+        self.dropout = Dropout(dropout)
+
+    def forward(self, states: Tensor, in_sentence: Tensor, in_aspect: Tensor) -> Tensor:
+        aspect = (states * in_aspect[:, :, None]).sum(1) / in_aspect.sum(1, keepdim=True)
+        words = squash(self.dropout(self.words(states)))  # P: [B, L, C]
+        aspect = squash(self.dropout(self.aspect(aspect)))  # A: [B, C]
+        scores = (words * self.attention(aspect)[:, None]).sum(2)
+        attention = scores.masked_fill(~in_sentence, -torch.inf).softmax(1)  # u: [B, L]
+        routing = (words @ self.routing(squash(self.guides)).T).softmax(2)  # w: [B, L, Y]
+        classes = self.scale * (attention[:, :, None] * routing).mT @ words  # [B, Y, C]
+        lengths: Tensor = squash(self.dropout(classes)).norm(dim=2)
+        return lengths
+
+
+def squash(vectors: Tensor) -> Tensor:
+    length: Tensor = vectors.norm(dim=-1, keepdim=True)
+    return vectors * length / (1 + length**2)
+
+
+def margin_loss(lengths: Tensor, labels: Tensor) -> Tensor:
+    true = one_hot(labels, lengths.shape[1])
+    return (true * (0.9 - lengths).relu() ** 2 + 0.6 * (1 - true) * (lengths - 0.1).relu() ** 2).sum(1).mean()
+
+
+def lengths_of(questions: Sequence[Question]) -> np.ndarray:
+    return np.array([len(sentence) + len(aspect) for sentence, aspect in questions], np.int64)

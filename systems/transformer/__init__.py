@@ -1,0 +1,1 @@
+"""What AlSeCond and its baselines share, so that they differ only in their architectures."""
