@@ -41,11 +41,11 @@ class CapsNet(nn.Module):
                 "num_attention_heads": 2,
                 "intermediate_size": 64,
             }
-            self.bert = BertModel(BertConfig(vocab_size=len(pieces), hidden_size=32, **sizes), False)
+            self.bert = BertModel(BertConfig(vocab_size=len(pieces), hidden_size=32, initializer_range=0.1, **sizes), False)
         set_dropout(self.bert, config.dropout)
         for layer in self.bert.encoder.layer:
             layer.attention.self.dropout.p = 0.0  # with it, a CPU has no fused attention
-        self.bert.get_input_embeddings().requires_grad_(False)
+        self.bert.get_input_embeddings().requires_grad_(backbone.folder is None)
         self.head = Head(self.bert.config.hidden_size, size, config.dropout)
 
     def encode(self, text: str, aspect: str) -> Question:

@@ -30,7 +30,7 @@ class T5Network(Network[Encoded]):
         if backbone.folder:
             self.model = load_pretrained(T5ForConditionalGeneration, backbone)
         else:
-            sizes: dict[str, Any] = {"d_model": 64, "d_kv": 16, "d_ff": 128, "num_layers": 2, "num_heads": 4}
+            sizes: dict[str, Any] = {"d_model": 64, "d_kv": 16, "d_ff": 128, "num_layers": 1, "num_heads": 4}
             self.model = T5ForConditionalGeneration(T5Config(vocab_size=len(pieces), **sizes))
         self.task, self.dropout = task, config.dropout
         self.start, self.end, self.between = map(pieces.mark, ("<pad>", "</s>", "<extra_id_0>"))

@@ -38,7 +38,7 @@ class SequenceBert(Network[Encoded]):
             self.model, table, self.max_distance = load_bert(backbone.folder)
         else:
             sizes: dict[str, Any] = {
-                "num_hidden_layers": 2,
+                "num_hidden_layers": 1,
                 "num_attention_heads": 4,
                 "intermediate_size": 128,
             }

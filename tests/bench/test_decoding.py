@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 import torch
 
-from bench.decoding import Decoder
+from bench.decoding import Decoder, _top
 from bench.training.config import Decoding
 
 START, END, WORDS = 0, 1, 5
@@ -90,3 +90,10 @@ def test_no_ngram_repeats(strategy, size):
     for written in decode(models, strategy=strategy, max_tokens=12, no_repeat_ngram=size):
         ngrams = list(zip(*(written[offset:] for offset in range(size)), strict=False))
         assert len(ngrams) == len(set(ngrams)) > 0
+
+
+@pytest.mark.parametrize("size", [50, 5120, 6001])
+def test_the_blockwise_top_is_torchs(size):
+    scores = torch.randn(9, size, generator=torch.Generator().manual_seed(0))
+    scores[0, -3:], scores[1, :6] = scores[0, -3:] + 9, scores[1, :6] + 9
+    assert all(map(torch.equal, _top(scores, 6), scores.topk(6)))

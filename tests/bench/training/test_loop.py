@@ -88,3 +88,30 @@ def test_a_loss_that_is_not_finite_is_never_taken_for_a_result(tmp_path):
     with pytest.raises(UserError, match="diverged"):
         train(tmp_path, validations=[1, float("nan")])
     assert not (tmp_path / "stage.safetensors").exists()
+
+
+def test_running_out_of_memory_cuts_the_batch_but_not_its_gradient(tmp_path):
+    def fit(room):
+        trainer, sizes = Trainer(Hardware(), 0, tmp_path / str(room)), []
+        model = trainer.build("model", lambda: torch.nn.Linear(3, 1))
+
+        def loss(batch):
+            if len(batch) > room:
+                raise torch.OutOfMemoryError
+            sizes.append(len(batch))
+            return (model(INPUTS[batch]) - 1).square().mean()
+
+        falling = iter(range(99, 0, -1)).__next__
+        trainer.train(
+            "stage",
+            model,
+            Objective(np.arange(20), loss, falling),
+            CONFIG.model_copy(update={"batch_size": 10}),
+        )
+        return model.weight, set(sizes)
+
+    (whole, _), (cut, sizes) = fit(10), fit(3)
+    assert sizes == {2, 3}
+    torch.testing.assert_close(cut, whole)
+    with pytest.raises(UserError, match="too little memory"):
+        fit(0)
