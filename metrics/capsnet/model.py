@@ -41,7 +41,9 @@ class CapsNet(nn.Module):
                 "num_attention_heads": 2,
                 "intermediate_size": 64,
             }
-            self.bert = BertModel(BertConfig(vocab_size=len(pieces), hidden_size=32, initializer_range=0.1, **sizes), False)
+            self.bert = BertModel(
+                BertConfig(vocab_size=len(pieces), hidden_size=32, initializer_range=0.1, **sizes), False
+            )
         set_dropout(self.bert, config.dropout)
         for layer in self.bert.encoder.layer:
             layer.attention.self.dropout.p = 0.0  # with it, a CPU has no fused attention

@@ -177,6 +177,6 @@ def test_light_commands_and_finished_runs_never_import_torch(command):
 
 
 def test_smoke_fails_when_a_score_leaves_its_band():
-    assert "All passed" in bench("smoke --system template")
-    result = invoke("smoke --system template --set smoke.template.review.bleu-4=[90,100]")
+    assert "All passed" in bench("smoke --system asrg")
+    result = invoke("smoke --system gc2s --set smoke.gc2s.review.bleu-4=[90,100]")
     assert (result.exit_code, result.stdout.count("FAIL")) == (1, 1)

@@ -42,7 +42,7 @@ def as_models(result, system, *models):
 
 def test_published_numbers_never_fill_a_measured_cell():
     table = bench_json("table 3")
-    assert len(table) == 14
+    assert [row["paper"] for row in table] == ["asrg"] * 14 + ["alsecond"] * 20
     assert not any(row["measured"] for row in table)
     assert rows()["ASRG-G2"]["published"]["bleu-4"] == 5.17
     assert (

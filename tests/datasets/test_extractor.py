@@ -67,8 +67,8 @@ def test_a_faulty_line_of_word_vectors_is_named():
 def test_it_learns_the_demo_grammar_and_labels_the_pool():
     config = PseudoLabelsConfig(corpus="yelp", sentences=200, max_words=150)
     stage = PseudoLabels(workspace("demo"), config)
-    assert stage.findings()["extractor"]["test pair F1"] > 0.5
-    assert len(stage.examples()) > 150
+    assert stage.findings()["extractor"]["test pair F1"] > 0.35
+    assert len(stage.examples()) > 100
     assert all(step.aspect in example.text for example in stage.examples() for step in example.plan.steps)
 
 

@@ -87,7 +87,7 @@ def config(name, *, decoding=(), **changes):
     training = {"epochs": 1, "batch_size": 8, "learning_rate": 0.01}
     decoding = {"max_tokens": 6, **dict(decoding)}
     shared = {"min_word_count": 1, "max_words": 50, "word_size": 6, "attribute_size": 5, "hidden_size": 8}
-    shared |= {"dropout": 0.0, "training": training, "decoding": decoding}
+    shared |= {"dropout": 0.0, "mlp_rate_scale": 0.5, "training": training, "decoding": decoding}
     own = {"layers": 2}
     if name == "hrgm":
         own = {"labelled_training": training, "label_rate_scale": 2.0}
@@ -96,12 +96,13 @@ def config(name, *, decoding=(), **changes):
         own |= {"first_log_variance": -2.0, "confidence": True, "alpha": 0.3, "beta": 0.5}
         own |= {"reward": "geometric-mean", "reward_threshold": 0.05, "reward_weight": 1.0}
         own |= {"reward_reviews": 100, "labelled_repeats": 1, "classifier_dropout": 0.0}
+        own["classifier_word_vectors"] = 0.0
         own["decoding"] = {"noise": 1.0, **decoding}
     elif name == "c2f":
         own |= {"topics": 4, "gibbs_sweeps": 3, "topic_words": 3, "kept_words": 1, "kept_ngrams": 1}
         own |= {"sketch_encoder_size": 3, "topic_training": training}
         topics = {**decoding, "max_tokens": 3, "no_repeat_ngram": 1}
-        own["decoding"] = {**decoding, "topics": topics, "sketch": decoding}
+        own["decoding"] = {**decoding, "topics": topics, "sketch": decoding, "slot_penalty": 0.0}
     return SYSTEMS[name].config_class().parse(shared | own | changes, name)
 
 

@@ -9,6 +9,7 @@ import torch
 from bench.systems.recurrent.vocabulary import END, SPECIAL_WORDS, START, Vocabulary
 from tiny import (
     REVIEWS,
+    SEEDS,
     WORDS,
     Cells,
     Review,
@@ -162,3 +163,12 @@ def test_hrgm_reads_the_pool_without_labels(tmp_path):
         curves.append(systems[shift].fit(training_data(shift), tmp_path / str(shift))["curves"])
     assert curves[0]["pool"] == curves[1]["pool"]
     assert not torch.equal(*(fitted.network.aspects.weight for fitted in systems))
+
+
+@pytest.mark.parametrize("name", ["gc2s", "attr2seq"])
+def test_a_network_that_longs_to_stop_still_writes_a_word(name):
+    model = network(name)
+    with torch.no_grad():
+        model.output.bias[[END, model.stop]] += torch.tensor([60.0, 50.0], dtype=model.output.bias.dtype)
+        written = model.write(as_arrays(REVIEWS), config(name).decoding, SEEDS)
+    assert [list(map(len, review)) for review in written] == [[1, 1, 1]] * 4

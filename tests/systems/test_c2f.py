@@ -193,10 +193,10 @@ def test_a_sketch_keeps_common_words_topic_words_and_ngrams():
     assert as_lists(units) == [[13, 12, 8, END], [3, 7, 14, 9, 6, UNKNOWN, END]]
     sketches = as_lists(sketcher.sketch(units))
     kept = [[sketcher.fixed_units[token] for token in sketch] for sketch in sketches]
-    assert kept == [[13, SLOT, 8, END], [3, SLOT, 14, SLOT, 6, SLOT, END]]
+    assert kept == [[13, SLOT, 8, END], [3, SLOT, 14, SLOT, 6, UNKNOWN, END]]
     adverb, noun, adjective, unknown = sketches[0][1], *sketches[1][1:6:2]
     assert len({adverb, noun, adjective}) == 3
-    assert unknown == noun
+    assert unknown == UNKNOWN
 
 
 @given(st.lists(st.lists(st.sampled_from([UNKNOWN, 3, 4, 5, 8, 12]), max_size=8), min_size=1, max_size=4))
@@ -231,3 +231,16 @@ def test_the_topic_model_recovers_planted_topics():
         same_groups = len(set(found)) == len(set(zip(planted, found, strict=True))) == 3
         recovered += same_groups and (model.top_words(4)[found] // 6 == planted[:, None]).all()
     assert recovered >= 3  # a chain can settle with two topics merged
+
+
+def test_a_slot_penalty_keeps_parts_of_speech_out_of_sketches():
+    def slots(penalty):
+        stage = network("c2f").sketches
+        decoding = config("c2f", decoding={"strategy": "sample"}).decoding.model_copy(
+            update={"slot_penalty": penalty}
+        )
+        with torch.no_grad():
+            sketches, _ = stage.write(stage.begin(as_arrays(REVIEWS)), torch.arange(4), decoding, SEEDS)
+        return [SKETCHER.fixed_units[token] for token in sketches.values].count(SLOT)
+
+    assert slots(0.0) > slots(50.0) == 0

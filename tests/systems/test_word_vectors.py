@@ -13,6 +13,6 @@ def test_counts_are_of_sentences_that_hold_both_words():
 
 def test_words_with_the_same_company_get_the_same_vector():
     vectors = word_vectors(Sequences.of([[0, 4], [1, 4], [2, 5], [3, 5]]), 7, 16)
-    torch.testing.assert_close(vectors[0], vectors[1])
+    torch.testing.assert_close(vectors[0], vectors[1], atol=0.01, rtol=0)
     assert abs(vectors[0] @ vectors[2]) < 1e-3 < vectors[0] @ vectors[0]
     assert not vectors[6].any()

@@ -115,3 +115,16 @@ def test_running_out_of_memory_cuts_the_batch_but_not_its_gradient(tmp_path):
     torch.testing.assert_close(cut, whole)
     with pytest.raises(UserError, match="too little memory"):
         fit(0)
+
+
+def test_a_rate_scale_applies_to_its_own_layer_alone(tmp_path):
+    model = torch.nn.ModuleDict({name: torch.nn.Embedding(1, 1) for name in ("slow", "usual")})
+    before = [parameter.item() for parameter in model.parameters()]
+    objective = Objective(np.ones(1), lambda _: sum(model.parameters()).sum(), float, {"slow": 0.1})
+    Trainer(Hardware(), 0, tmp_path).train(
+        "stage", model, objective, Training(epochs=1, batch_size=1, learning_rate=0.5)
+    )
+    # Adam's first step is the learning rate.
+    assert [old - new.item() for old, new in zip(before, model.parameters(), strict=True)] == pytest.approx(
+        [0.05, 0.5], rel=1e-4
+    )
