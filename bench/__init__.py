@@ -1,8 +1,9 @@
 """A benchmark for aspect-level sentiment-controlled review generation.
 
-These names are what plugins build on.
+`run`, `plans`, `score` and `table` are for notebooks. The other names are what plugins build on.
 """
 
+from bench.api import plans, run, score, table
 from bench.config import Config
 from bench.dataset import Dataset, Splits, TrainingData
 from bench.errors import UserError
@@ -26,4 +27,8 @@ __all__ = [
     "Task",
     "TrainingData",
     "UserError",
+    "plans",
+    "run",
+    "score",
+    "table",
 ]

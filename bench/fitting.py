@@ -60,18 +60,6 @@ class Fit:
                 system.fit(self.data.training(), Path(scratch))
         return system
 
-    def generate(self, plans: Sequence[Plan], model: str | None = None) -> list[Output]:
-        """The outputs of one of the system's models; by default, of the final one."""
-        models = self.system.models()
-        shown = plans if self.system.uses_plan else [replace(plan, steps=()) for plan in plans]
-        written = list(models[list(models)[-1] if model is None else model](shown))
-        if len(written) != len(plans) or not all(isinstance(output, Output | str) for output in written):
-            raise UserError(
-                f"{self.name} must return one text or Output for each of the {len(plans)} plans; "
-                f"it returned {len(written)} values."
-            )
-        return [Output(output) if isinstance(output, str) else output for output in written]
-
     def outputs(self, split: Split) -> Artefact:
         """Holds each model's outputs, and in `index.json` their names and the classifiers' scores."""
 
@@ -80,7 +68,7 @@ class Fit:
             opening = self.system.opening_words()
             plans = [replace(e.plan, opening=" ".join(e.text.split()[:opening])) for e in examples]
             for model in self.system.models():
-                write_outputs(outputs_file(folder, model), plans, self.generate(plans, model))
+                write_outputs(outputs_file(folder, model), plans, generate(self.system, plans, model))
             accuracies = {}
             for name, classify in self.system.classifiers().items():
                 sentences, steps = labelled_sentences(examples)
@@ -102,3 +90,16 @@ class Fit:
         system.save(folder / "system")
         if not self.stores_weights:
             vars(self)["system"] = system  # there is nothing to load, so do not fit it twice
+
+
+def generate(system: System, plans: Sequence[Plan], model: str | None = None) -> list[Output]:
+    """The outputs of one of a fitted system's models; by default, of the final one."""
+    models = system.models()
+    shown = plans if system.uses_plan else [replace(plan, steps=()) for plan in plans]
+    written = list(models[list(models)[-1] if model is None else model](shown))
+    if len(written) != len(plans) or not all(isinstance(output, Output | str) for output in written):
+        raise UserError(
+            f"{system.name} must return one text or Output for each of the {len(plans)} plans; "
+            f"it returned {len(written)} values."
+        )
+    return [Output(output) if isinstance(output, str) else output for output in written]

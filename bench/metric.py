@@ -20,6 +20,10 @@ class Sample:
     references: Sequence[str]
     plans: Sequence[Plan] = ()
 
+    def part(self, rows: Sequence[int]) -> "Sample":
+        plans = [self.plans[row] for row in rows] if self.plans else ()
+        return Sample([self.outputs[row] for row in rows], [self.references[row] for row in rows], plans)
+
 
 @dataclass(frozen=True)
 class Score:
@@ -30,12 +34,29 @@ class Score:
     """A few numbers for each output, from which the value follows: what resampling needs."""
     notes: dict[str, int] = field(default_factory=dict)
     """Tallies that a reader should know of, such as empty outputs."""
+    form: str = ""
+    """How the value follows from the counts. By default, one column is averaged, and two make a ratio."""
+    halves: list[float] = field(default_factory=list)
+    """For a measure of the whole set: its value on random halves of it. The scorer adds them."""
+    marks: list[str] = field(default_factory=list)
+    """For a measure of control: for each output, `1` for each step that it hit and `0` for each that it missed."""
+
+    @classmethod
+    def of_steps(
+        cls, hits: Sequence[Sequence[bool]], signature: str, notes: dict[str, int] | None = None
+    ) -> "Score":
+        """The share of all the plans' steps that were hit."""
+        counts = [[float(sum(own)), float(len(own))] for own in hits]
+        marks = ["".join("01"[hit] for hit in own) for own in hits]
+        return cls(sum(map(sum, hits)) / sum(map(len, hits)), signature, counts, notes or {}, marks=marks)
 
 
 class Metric(Plugin, ABC):
     needs_dataset: ClassVar[bool] = False
     needs_references: ClassVar[bool] = True
     """When false, the references are scored too, as a row to compare systems with."""
+    of_whole_set: ClassVar[bool] = False
+    """True when outputs are measured against each other, as for diversity."""
 
     def prepare(self, data: "PreparedData") -> None:
         """Train or fetch what `score` needs. It runs before any system trains, so faults show early."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from bench.errors import UserError
 from bench.examples import Output
 from bench.metric import Sample
-from bench.outputs import Texts, outputs_file, read_texts, write_outputs
+from bench.outputs import Texts, outputs_file, write_outputs
 from bench.records import Record, Scores, write_record
 from bench.registry import SYSTEMS
 from bench.runner import Job, load_data, record_folder
@@ -14,21 +14,27 @@ from bench.scoring import Scorer, choose_metrics, outputs_hash
 from bench.workspace import Workspace
 
 
+def check_target(dataset: str | None, has_references: bool, name: str) -> None:
+    if bool(dataset) == has_references:
+        raise UserError("Give either --dataset or --references.")
+    if name and not dataset:
+        raise UserError("--name needs --dataset: a table row belongs to a dataset.")
+
+
 def score_against_references(
-    outputs: Path, references: Path, metrics: Sequence[str], workspace: Workspace
+    outputs: Texts, references: Texts, metrics: Sequence[str], workspace: Workspace
 ) -> Scores:
     chosen = choose_metrics(workspace, None, metrics)
-    ours, theirs = read_texts(outputs).matched_to(read_texts(references))
+    ours, theirs = outputs.matched_to(references)
     sample = Sample(ours, [reference.text for reference in theirs])
     return {metric.name: metric.score(sample) for metric in chosen}
 
 
-def score_against_dataset(path: Path, job: Job, workspace: Workspace) -> tuple[Record, Path | None]:
+def score_against_dataset(texts: Texts, job: Job, workspace: Workspace) -> tuple[Record, Path | None]:
     """When `job.system` is not empty, the result is recorded and becomes a row of that name."""
     workspace = workspace.on(job.dataset)
     if job.system in SYSTEMS.names(workspace.settings):
         raise UserError(f"{job.system!r} is the name of a registered system. Give --name another.")
-    texts = read_texts(path)
     data = load_data(workspace, job.dataset, job.task)
     examples = data.split(job.split)
     plans = [example.plan for example in examples]

@@ -21,6 +21,8 @@ _FILES = [
     "vocab.*",
     "merges.txt",
     "*.model",
+    "chat_template.jinja",
+    "generation_config.json",
 ]
 
 

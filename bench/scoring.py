@@ -1,7 +1,7 @@
 """The score stage: which metrics apply, and their cached values."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -88,12 +88,19 @@ class Scorer:
             artefact = self.workspace.store.get(
                 "score",
                 recipe,
-                lambda folder: write_json(folder / "score.json", asdict(metric.score(sample()))),
+                lambda folder: write_json(folder / "score.json", asdict(score_with_halves(metric, sample()))),
             )
             return Score(**read_json(artefact.folder / "score.json"))
 
         content = outputs_hash(outputs)
         return {metric.name: cached(metric) for metric in metrics}
+
+
+def score_with_halves(metric: Metric, sample: Sample) -> Score:
+    from bench.statistics.resampling import half_samples
+
+    parts = half_samples(len(sample.outputs)) if metric.of_whole_set else []
+    return replace(metric.score(sample), halves=[metric.score(sample.part(rows)).value for rows in parts])
 
 
 def outputs_hash(outputs: Sequence[Output]) -> str:

@@ -99,21 +99,28 @@ class Settings:
 
 
 def parse_overrides(assignments: Sequence[str], system: str | None = None) -> Table:
-    """`--set` values as a table. A key that starts with no section's name belongs to the system."""
-    overrides: Table = {}
+    """`--set` values as a table."""
+    values = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not (key and equals):
             raise UserError(f"--set takes key=value, not {assignment!r}.")
+        try:
+            values[key] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            values[key] = text  # a bare word needs no quotes on the command line
+    return nest_overrides(values, system)
+
+
+def nest_overrides(values: Mapping[str, Any], system: str | None = None) -> Table:
+    """Dotted keys as a table. A key that starts with no section's name belongs to the system."""
+    overrides: Table = {}
+    for key, value in values.items():
         path = key.split(".")
         if path[0] not in SECTIONS:
             if system is None:
                 raise unknown("section of the settings:", path[0], SECTIONS)
             path = ["systems", system, *path]
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            value = text  # a bare word needs no quotes on the command line
         overrides = merge(overrides, reduce(lambda inner, name: {name: inner}, reversed(path), value))
     _check_sections(overrides, "--set", SECTIONS)
     return overrides

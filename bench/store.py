@@ -28,7 +28,7 @@ STAGE_VERSIONS = {
     "judge": 1,
     "fit": 1,
     "generate": 1,
-    "score": 1,
+    "score": 2,
 }
 
 

@@ -34,16 +34,13 @@ class SentimentAccuracy(Metric):
         return {"the classifier's training data": lambda: ExternalClassifier(self.workspace).training}
 
     def score(self, sample: Sample) -> Score:
+        pairs = [(output.text, plan.steps) for plan, output in zip(sample.plans, sample.outputs, strict=True)]
         asked = [
-            (row, output.text, step)
-            for row, (plan, output) in enumerate(zip(sample.plans, sample.outputs, strict=True))
-            for step in plan.steps
-            if mentions(output.text, step.aspect)
+            (text, step.aspect) for text, steps in pairs for step in steps if mentions(text, step.aspect)
         ]
-        counts = [[0.0, float(len(plan.steps))] for plan in sample.plans]
-        verdicts = self._classifier.classify([(text, step.aspect) for _, text, step in asked])
-        for (row, _, step), verdict in zip(asked, verdicts, strict=True):
-            counts[row][0] += verdict == step.sentiment
-        hits, planned = map(sum, zip(*counts, strict=True))
-        notes = {"missing aspects": int(planned) - len(asked)}
-        return Score(hits / planned, f"acc|judge:{self._classifier.name}", counts, notes)
+        verdicts = dict(zip(asked, self._classifier.classify(asked), strict=True))
+        hits = [
+            [verdicts.get((text, step.aspect)) == step.sentiment for step in steps] for text, steps in pairs
+        ]
+        notes = {"missing aspects": sum(map(len, hits)) - len(asked)}
+        return Score.of_steps(hits, f"acc|judge:{self._classifier.name}", notes)

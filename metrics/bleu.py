@@ -28,6 +28,7 @@ class Bleu(Metric):
             corpus_bleu(counts.sum(axis=0).tolist()),
             signature("bleu", "sacrebleu", order=order, smooth=SMOOTHING, refs=1, tok="13a"),
             counts.tolist(),
+            form="bleu",
         )
 
 

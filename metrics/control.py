@@ -36,19 +36,15 @@ class ControlAccuracy(Metric):
         ]
         # A missing or blank sentence is wrong, and one past the end of the plan is only counted.
         answers = [
-            (row, step, sentence)
+            (row, place, sentence)
             for row, (plan, sentences) in enumerate(zip(sample.plans, written, strict=True))
-            for step, sentence in zip(plan.steps, sentences, strict=False)
+            for place, sentence in enumerate(sentences[: len(plan.steps)])
             if sentence.strip()
         ]
-        counts = [[0.0, float(len(plan.steps))] for plan in sample.plans]
+        hits = [[False] * len(plan.steps) for plan in sample.plans]
         facet, verdicts = self.config.facet, self._judge.label([sentence for _, _, sentence in answers])
-        for (row, step, _), verdict in zip(answers, verdicts, strict=True):
-            counts[row][0] += getattr(verdict, facet) == getattr(step, facet)
-        hits, planned = map(sum, zip(*counts, strict=True))
-        extra = sum(
-            max(0, len(sentences) - len(plan.steps))
-            for plan, sentences in zip(sample.plans, written, strict=True)
-        )
-        notes = {"missing sentences": int(planned) - len(answers), "extra sentences": extra}
-        return Score(hits / planned, f"{facet}-acc|judge:{self._judge.name}", counts, notes)
+        for (row, place, _), verdict in zip(answers, verdicts, strict=True):
+            hits[row][place] = getattr(verdict, facet) == getattr(sample.plans[row].steps[place], facet)
+        extra = sum(max(0, len(sentences) - len(own)) for sentences, own in zip(written, hits, strict=True))
+        notes = {"missing sentences": sum(map(len, hits)) - len(answers), "extra sentences": extra}
+        return Score.of_steps(hits, f"{facet}-acc|judge:{self._judge.name}", notes)

@@ -25,11 +25,9 @@ class Coverage(Metric):
         return mentions(text, phrase)
 
     def score(self, sample: Sample) -> Score:
-        phrases, counts = self.config.phrases, []
-        for plan, output in zip(sample.plans, sample.outputs, strict=True):
-            hits = sum(
-                all(self.holds(output.text, getattr(step, kind)) for kind in phrases) for step in plan.steps
-            )
-            counts.append([float(hits), float(len(plan.steps))])
-        covered, planned = map(sum, zip(*counts, strict=True))
-        return Score(covered / planned, f"coverage|phrases:{'+'.join(phrases)}|match:{self.matching}", counts)
+        phrases = self.config.phrases
+        hits = [
+            [all(self.holds(output.text, getattr(step, kind)) for kind in phrases) for step in plan.steps]
+            for plan, output in zip(sample.plans, sample.outputs, strict=True)
+        ]
+        return Score.of_steps(hits, f"coverage|phrases:{'+'.join(phrases)}|match:{self.matching}")

@@ -17,6 +17,7 @@ class Distinct(Metric):
 
     config: NgramConfig
     needs_references = False
+    of_whole_set = True
 
     def score(self, sample: Sample) -> Score:
         import numpy as np
@@ -36,6 +37,7 @@ class SelfBleu(Metric):
 
     config: NgramConfig
     needs_references = False
+    of_whole_set = True
 
     def score(self, sample: Sample) -> Score:
         import numpy as np

@@ -27,7 +27,7 @@ class Precision(Metric):
         _, matches, totals = ngram_statistics(tuple(_pairs(sample)), split_13a)
         counts = np.hstack([matches[:, :order], totals[:, :order]])
         name = signature("precision", "sacrebleu", _NORMALISATION, order=order, smooth="exp", tok="13a")
-        return Score(precision(counts.sum(0).tolist()), name, counts.tolist())
+        return Score(precision(counts.sum(0).tolist()), name, counts.tolist(), form="precision")
 
 
 class SelfPrecision(Metric):
@@ -35,6 +35,7 @@ class SelfPrecision(Metric):
 
     config: NgramConfig
     needs_references = False
+    of_whole_set = True
 
     def score(self, sample: Sample) -> Score:
         import numpy as np
@@ -54,6 +55,7 @@ class DistinctPerToken(Metric):
 
     config: NgramConfig
     needs_references = False
+    of_whole_set = True
 
     def score(self, sample: Sample) -> Score:
         import numpy as np

@@ -6,9 +6,10 @@ import sys
 
 import click
 
+from bench.cli.checking import check, new_system, smoke
 from bench.cli.data import data
 from bench.cli.inspecting import figure, list_things, table
-from bench.cli.running import generate, run, score, smoke
+from bench.cli.running import generate, run, score
 from bench.errors import UserError
 from bench.process import tune_process
 
@@ -29,7 +30,9 @@ class Bench(click.Group):
         raise click.exceptions.Exit(2)
 
 
-@click.group(cls=Bench, commands=[run, table, figure, score, generate, list_things, data, smoke])
+@click.group(
+    cls=Bench, commands=[run, table, figure, score, generate, list_things, data, smoke, check, new_system]
+)
 @click.version_option(package_name="aspect-bench")
 def cli() -> None:
     """Train, score and compare systems for aspect-level sentiment-controlled review generation."""

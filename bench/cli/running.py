@@ -11,10 +11,11 @@ from bench.cli.printing import print_json, print_record, print_scores, scores_js
 from bench.errors import UserError, unknown
 from bench.examples import SENTIMENTS, Plan, Split, Step, Task
 from bench.fitting import Fit
-from bench.outside import score_against_dataset, score_against_references
+from bench.fitting import generate as write
+from bench.outputs import read_texts
+from bench.outside import check_target, score_against_dataset, score_against_references
 from bench.prepared import DataSummary
 from bench.progress import say
-from bench.smoke import smoke as run_smoke
 from bench.workspace import Workspace
 
 
@@ -65,15 +66,12 @@ def score(
     as_json: bool,
 ) -> None:
     """Score outputs that were made elsewhere."""
-    if dataset and not references:
-        job = runner.Job(name.strip(), dataset, seed, split, task, metrics)
-        print_record(*score_against_dataset(outputs, job, workspace), as_json)
+    check_target(dataset, references is not None, name)
+    if references is None:
+        job = runner.Job(name.strip(), dataset or "", seed, split, task, metrics)
+        print_record(*score_against_dataset(read_texts(outputs), job, workspace), as_json)
         return
-    if dataset or not references:
-        raise UserError("Give either --dataset or --references.")
-    if name:
-        raise UserError("--name needs --dataset: a table row belongs to a dataset.")
-    scores = score_against_references(outputs, references, metrics, workspace)
+    scores = score_against_references(read_texts(outputs), read_texts(references), metrics, workspace)
     if as_json:
         print_json({"scores": scores_json(scores), "empty": scores["length"].notes["empty"]})
     else:
@@ -117,21 +115,7 @@ def generate(
     if data.summary.synthetic:
         say(f"{dataset} is synthetic data.")
     plan = Plan(" ".join(steps), planned, user, item, rating or _suggested_rating(planned))
-    click.echo(fit.generate([plan])[0].text)
-
-
-@click.command()
-@click.option("--system", "systems", multiple=True, help="Only this one.  [default: all]")
-@options.with_workspace
-def smoke(workspace: Workspace, systems: tuple[str, ...]) -> None:
-    """Run every system on the synthetic demo data, offline, and fail if a score leaves its band."""
-    failures = 0
-    for check in run_smoke(workspace, systems):
-        click.echo(f"{'ok  ' if check.passed else 'FAIL'}  {check.system:<10} {check.task:<9} {check.found}")
-        failures += not check.passed
-    click.echo(f"{failures} failed, on synthetic data" if failures else "All passed, on synthetic data")
-    if failures:
-        raise SystemExit(1)
+    click.echo(write(fit.system, [plan])[0].text)
 
 
 def _parse_step(text: str, data: DataSummary) -> Step:

@@ -20,6 +20,8 @@ class Choice:
     preset: str | None = None
     protocol: str | None = None
     group: str | None = None
+    against: str | None = None
+    """The row that the others are tested against."""
 
 
 @dataclass(frozen=True)

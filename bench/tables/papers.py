@@ -33,6 +33,8 @@ class ScoresSpec(RowsSpec):
     source: Literal["models", "classifiers"] = "models"
     metrics: list[str]
     references: bool = False
+    anchor: str = ""
+    """The row that the others are tested against, if it is measured."""
     published: dict[str, dict[str, list[float]]] = {}
     """By dataset and row, in the order of `metrics`. NaN stands for a number that is left out."""
 

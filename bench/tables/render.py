@@ -20,6 +20,8 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "†": r"\dag{}",
 }
 _WIDE_CELL = 40  # characters; longer cells wrap
 _FILL = "To fill the empty cells:"
@@ -62,12 +64,25 @@ def _csv(table: Table) -> str:
         f"{table.header[place - 1]} (published)" if title == "published" else title
         for place, title in enumerate(table.header)
     ]
+    cells = _lines(table)
+    uncertain = [
+        place for place in range(len(header)) if any(any(_uncertainty(line[place])) for line in cells)
+    ]
+    extra = [f"{header[place]} ({part})" for place in uncertain for part in ("low", "high", "spread", "p")]
     rows = [
-        [*(cell.value if isinstance(cell, Number) else cell for cell in line), source]
+        [
+            *(cell.value if isinstance(cell, Number) else cell for cell in line),
+            source,
+            *(part for place in uncertain for part in _uncertainty(line[place])),
+        ]
         for source, lines in table.blocks
         for line in lines
     ]
-    return to_csv([[*header, "Conditions"], *rows]).rstrip("\n")
+    return to_csv([[*header, "Conditions", *extra], *rows]).rstrip("\n")
+
+
+def _uncertainty(cell: Cell) -> list[float | None]:
+    return [*(cell.interval or (None, None)), cell.spread, cell.p] if isinstance(cell, Number) else [None] * 4
 
 
 def _latex(table: Table) -> str:

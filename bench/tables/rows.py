@@ -1,13 +1,14 @@
 """Gathers a group's records into rows: one for each system, set of settings and model."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 from typing import Literal
 
 from bench.config import differences, flatten
 from bench.hashing import digest
+from bench.metric import Score
 from bench.records import Record, Scores
 from bench.tables.groups import Group
 from bench.tables.papers import Paper
@@ -33,10 +34,24 @@ class Measured:
         remarks = "; ".join(filter(None, [*self.remarks, self.variant]))
         return paper.row_title(self.system, self.model) + (f" ({remarks})" if remarks else "")
 
-    def means(self, metrics: list[str]) -> dict[str, float]:
-        """Over seeds. A metric that some seed lacks is left out, so every cell has the same seeds."""
-        complete = [name for name in metrics if all(name in scores for scores in self.seeds.values())]
-        return {name: fmean(scores[name].value for scores in self.seeds.values()) for name in complete}
+    def scores(self) -> dict[str, list[Score]]:
+        """By metric. One that some seed lacks is left out, so every cell has the same seeds."""
+        seeds = [self.seeds[seed] for seed in sorted(self.seeds)]
+        complete = [name for name in (seeds or [{}])[0] if all(name in scores for scores in seeds)]
+        return {name: [scores[name] for scores in seeds] for name in complete}
+
+
+def find_row(name: str, rows: Sequence[Measured], paper: Paper) -> Measured | None:
+    """By its title in a table, by `system model`, or by the system alone, which means its final model."""
+
+    def names(row: Measured) -> list[str]:
+        plain = [] if row.variant else [row.key, row.system, paper.row_title(row.system, row.model)]
+        return [row.title(paper), *plain]
+
+    for alike in (str, lambda text: re.sub(r"[ :-]", " ", text.casefold())):
+        if found := [row for row in rows if alike(name) in map(alike, names(row))]:
+            return found[-1]
+    return None
 
 
 def measured_rows(group: Group | None, source: Literal["models", "classifiers"]) -> Iterator[Measured]:
@@ -62,10 +77,8 @@ def measured_rows(group: Group | None, source: Literal["models", "classifiers"])
                 )
 
 
-def reference_scores(group: Group) -> dict[str, float]:
-    return {
-        name: score.value for record in group.records.values() for name, score in record.references.items()
-    }
+def reference_scores(group: Group) -> Scores:
+    return {name: score for record in group.records.values() for name, score in record.references.items()}
 
 
 def _gather(row: Measured, newest_first: dict[Path, Record], source: str) -> Measured:

@@ -1,5 +1,6 @@
 """A table before it has a format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,9 +16,17 @@ _TITLES = {
 class Number:
     value: float
     decimals: int
+    interval: Sequence[float] | None = None
+    spread: float | None = None
+    p: float | None = None
 
     def __str__(self) -> str:
-        return f"{self.value:,.{self.decimals}f}"
+        text = f"{self.value:,.{self.decimals}f}"
+        if self.spread is not None:
+            text += f" ({self.spread:.{self.decimals}f})"
+        elif self.interval:
+            text += f" ±{(self.interval[1] - self.interval[0]) / 2:.{self.decimals}f}"
+        return text + "*" * (self.p is not None and self.p < 0.05)
 
 
 Cell = Number | str

@@ -1,6 +1,6 @@
 """The extractor's settings. Their values are in bench.toml."""
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from bench import Config
 from bench.training.config import Training
@@ -16,5 +16,8 @@ class ExtractorConfig(Config):
     """For each of the first five convolutions; the later layers' widths are multiples of it."""
     heads: PositiveInt
     dropout: float = Field(ge=0, lt=1)
+    term_weight: PositiveFloat
+    """How many times a cell on the diagonal counts in the loss. Nearly all the others are empty."""
+    link_weight: PositiveFloat
     seed: int
     training: Training

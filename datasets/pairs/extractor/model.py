@@ -24,6 +24,7 @@ class GridNetwork(nn.Module):
         self.lstms = nn.ModuleList(nn.LSTM(2 * size, size, batch_first=True) for _ in range(2))
         self.attention = nn.MultiheadAttention(2 * size, config.heads, batch_first=True)
         self.cell = nn.Linear(2 * size, 2 * TAGS)
+        self.term = nn.Linear(2 * size, TAGS)  # for the diagonal, which tags single words
         self.dropout = Dropout(config.dropout)
         for parameter in self.parameters():
             if parameter.dim() > 1:
@@ -40,7 +41,7 @@ class GridNetwork(nn.Module):
         states = states + self.attention(states, states, states, ~present, need_weights=False)[0]
         first, second = self.cell(states).chunk(2, 2)  # Eq. 7: a linear layer of [h_i; h_j] is a sum
         logits: Tensor = first[:, :, None] + second[:, None]
-        return logits
+        return torch.diagonal_scatter(logits, self.term(states).mT, 0, 1, 2)
 
     def _both_ways(self, states: Tensor, present: Tensor) -> Tensor:
         # Reversing each sentence within its own length keeps padding out without packing, which is slow.

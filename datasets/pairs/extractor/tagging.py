@@ -45,9 +45,13 @@ class Tagger:
             tags = [
                 pad(grids[row], (0, logits.shape[1] - lengths[row]) * 2, value=grid.IGNORED) for row in batch
             ]
-            targets = torch.stack(tags).to(logits.device, non_blocking=True).flatten()
-            total = cross_entropy(logits.flatten(0, 2), targets, ignore_index=grid.IGNORED, reduction="sum")
-            return total / (len(batch) * typical_cells)
+            targets = torch.stack(tags).to(logits.device, non_blocking=True)
+            cells = cross_entropy(
+                logits.flatten(0, 2), targets.flatten(), ignore_index=grid.IGNORED, reduction="none"
+            )
+            weights = torch.where(targets >= grid.FIRST_LINK, self.config.link_weight, 1.0)
+            weights.diagonal(0, 1, 2).fill_(self.config.term_weight)
+            return (cells * weights.flatten()).sum() / (len(batch) * typical_cells)
 
         objective = Objective(lengths, loss, lambda: 1 - _f1(self._tag(held_out), validation)["pair"])
         trainer = Trainer(self.hardware, self.config.seed, folder / "scratch")

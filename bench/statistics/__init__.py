@@ -1,0 +1,1 @@
+"""Intervals and paired tests. They need only records, and are seeded, so a table never changes by itself."""

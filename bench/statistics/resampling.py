@@ -1,0 +1,71 @@
+"""How far a score moves when its examples are drawn again. Every score of one size meets the same draws."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.metric import Score
+
+Floats = NDArray[np.float64]
+
+DRAWS = 2000
+HALVES = 50
+
+_CELLS_AT_ONCE = 1 << 22
+
+
+def deviations(score: Score) -> Floats | None:
+    """[DRAWS]: each resample's value less the score's own. None if the score cannot be resampled."""
+    if score.halves:
+        # Half a set varies around the whole set as the whole would around another; see `half_samples`.
+        centred = np.array(score.halves) - np.mean(score.halves)
+        mixing = np.random.default_rng(0).standard_normal((DRAWS, len(centred)))
+        mixed: Floats = mixing @ centred / np.sqrt(len(centred) - 1)
+        return mixed
+    if len(score.counts) < 2 or len(set(map(len, score.counts))) > 1:
+        return None
+    counts = np.array(score.counts, float)
+    size, form = len(counts), _FORMS.get(score.form or {1: "mean", 2: "ratio"}.get(counts.shape[1], ""))
+    if form is None or not np.isclose(form(counts.sum(0, keepdims=True), size)[0], score.value):
+        return None
+    step = max(1, _CELLS_AT_ONCE // size)
+    sums = [_weights(size, start, min(step, DRAWS - start)) @ counts for start in range(0, DRAWS, step)]
+    return form(np.concatenate(sums), size) - score.value
+
+
+def half_samples(size: int) -> list[list[int]]:
+    """For measures of a whole set, which a bootstrap would spoil: its copies count as repeats."""
+    random = np.random.default_rng(0)
+    return [sorted(random.permutation(size)[: size // 2].tolist()) for _ in range(HALVES if size >= 4 else 0)]
+
+
+@lru_cache(2)
+def _weights(size: int, first: int, draws: int) -> Floats:
+    """[draws, size]: how often each resample holds each example."""
+    drawn = np.random.default_rng(first).integers(size, size=(draws, size)) + size * np.arange(draws)[:, None]
+    return np.bincount(drawn.ravel(), minlength=draws * size).reshape(draws, size).astype(float)
+
+
+def _precisions(ngrams: Floats) -> Floats:
+    """From matches and totals by order. The kth order without a match is credited with 1 / 2^k."""
+    matches, totals = np.split(ngrams, 2, 1)
+    credited = np.where(matches > 0, matches, 0.5 ** (matches == 0).cumsum(1))
+    return np.where(totals > 0, credited / totals.clip(min=1), 0.0)
+
+
+def _bleu(sums: Floats, _size: int) -> Floats:
+    precisions = _precisions(sums[:, 2:])
+    brevity = np.exp(1 - sums[:, 1] / sums[:, 0].clip(min=1)).clip(max=1)
+    values: Floats = 100 * brevity * precisions.prod(1) ** (1 / precisions.shape[1]) * (sums[:, 2] > 0)
+    return values
+
+
+# From the column sums of the counts [draws, columns] and the number of examples, to values.
+_FORMS: dict[str, Callable[[Floats, int], Floats]] = {
+    "mean": lambda sums, size: sums[:, 0] / size,
+    "ratio": lambda sums, _: sums[:, 0] / sums[:, 1].clip(min=1e-12),
+    "bleu": _bleu,
+    "precision": lambda sums, _: 100 * _precisions(sums)[:, -1],
+}
