@@ -1,4 +1,7 @@
 import os
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -29,6 +32,51 @@ def empty_folder(tmp_path, monkeypatch):
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Answers each request with the next of `replies`: a status, a body, the length that it claims, and any headers."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.paths.append(self.path)
+            self.server.posts.append(
+                (self.headers, self.rfile.read(int(self.headers.get("Content-Length", 0))))
+            )
+            status, body, length, *headers = self.server.replies.pop(0)
+            self.send_response(status)
+            self.send_header("Content-Length", str(length))
+            for header in headers:
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as httpd:
+        httpd.paths, httpd.posts = [], []
+        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
+        yield httpd
+        httpd.shutdown()
+
+
+@pytest.fixture
+def page():
+    """A tab of headless Chromium. A script's error, or any request to a network, fails the test."""
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser, faults = playwright.chromium.launch(executable_path=chromium), []
+        tab = browser.new_page()
+        tab.on("pageerror", faults.append)
+        tab.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+        yield tab
+        browser.close()
+    assert not faults
 
 
 def pytest_runtest_setup(item):

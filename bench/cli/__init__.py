@@ -8,7 +8,8 @@ import click
 
 from bench.cli.checking import check, new_system, smoke
 from bench.cli.data import data
-from bench.cli.inspecting import figure, list_things, table
+from bench.cli.human import human
+from bench.cli.inspecting import compare, figure, list_things, report, table
 from bench.cli.running import generate, run, score
 from bench.errors import UserError
 from bench.process import tune_process
@@ -31,7 +32,22 @@ class Bench(click.Group):
 
 
 @click.group(
-    cls=Bench, commands=[run, table, figure, score, generate, list_things, data, smoke, check, new_system]
+    cls=Bench,
+    commands=[
+        run,
+        table,
+        figure,
+        compare,
+        report,
+        human,
+        score,
+        generate,
+        list_things,
+        data,
+        smoke,
+        check,
+        new_system,
+    ],
 )
 @click.version_option(package_name="aspect-bench")
 def cli() -> None:

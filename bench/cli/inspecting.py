@@ -1,4 +1,4 @@
-"""The commands that only read: tables, figures and lists."""
+"""The commands that only read: tables, figures, comparisons, the report and lists."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,13 +7,16 @@ from typing import Any
 import click
 
 from bench.cli import options
-from bench.cli.printing import print_columns, print_json
+from bench.cli.printing import print_columns, print_comparisons, print_json
+from bench.compare import compare as compare_rows
 from bench.dataset import Dataset
 from bench.errors import UserError
 from bench.figures import draw_figure, save_figure
 from bench.records import read_records
 from bench.registry import DATASETS, METRICS, SYSTEMS, Registry
+from bench.report import build_report
 from bench.settings import Settings
+from bench.store import atomic
 from bench.tables.build import build_tables
 from bench.tables.groups import Choice
 from bench.tables.render import FORMATS, render
@@ -22,38 +25,67 @@ from bench.workspace import Workspace
 _REGISTRIES: dict[str, Registry[Any]] = {"systems": SYSTEMS, "metrics": METRICS, "datasets": DATASETS}
 
 
+_paper = click.option("--paper", help="Only this paper's.")
+
+
 def _choosing_records(command: options.Command) -> options.Command:
     for option in (
         click.option("--group", help="Show this group of records, from those that the notes list."),
         click.option("--protocol", help="[default: fair, if there are such records]"),
         click.option("--preset", help="[default: small, if there are such records]"),
         click.option("--dataset", help="Only this dataset."),
-        click.option("--paper", help="Only this paper's."),
-        click.argument("number", type=int),
     ):
         command = option(command)
     return command
 
 
 @click.command()
+@click.argument("number", type=int)
+@_paper
 @_choosing_records
 @click.option("--format", "form", type=click.Choice(FORMATS), default="text", show_default=True)
+@click.option("--against", help="The row that the others are tested against.  [default: the paper's system]")
 def table(number: int, paper: str | None, form: str, **choice: str | None) -> None:
     """Print a paper's table, with measured numbers beside the published ones."""
-    records = read_records(Workspace.open(Settings.load()).results_folder)
-    click.echo(render(build_tables(number, paper, records, _choice(choice)), form))
+    results = _results()
+    click.echo(render(build_tables(number, paper, read_records(results), _choice(choice), results), form))
 
 
 @click.command()
+@click.argument("number", type=int)
+@_paper
 @_choosing_records
 @click.option(
     "--output", type=options.NEW_FILE, help="A .png, .svg or .pdf file.  [default: in the results folder]"
 )
 def figure(number: int, paper: str | None, output: Path | None, **choice: str | None) -> None:
     """Draw a paper's result figure."""
-    results = Workspace.open(Settings.load()).results_folder
+    results = _results()
     output = output or results / f"figure-{number}.png"
     save_figure(draw_figure(number, paper, read_records(results), _choice(choice)), output)
+    click.echo(output)
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@_choosing_records
+@options.metrics
+@options.as_json
+def compare(first: str, second: str, metrics: list[str], as_json: bool, **choice: str | None) -> None:
+    """Show FIRST less SECOND, with its interval and p-value. Each is a system, `asrg:G1`, or a row's title."""
+    results = compare_rows((first, second), read_records(_results()), _choice(choice), metrics)
+    print_json(results) if as_json else print_comparisons(results)
+
+
+@click.command()
+@_choosing_records
+@click.option("--output", type=options.NEW_FILE, help="[default: report.html in the results folder]")
+def report(output: Path | None, **choice: str | None) -> None:
+    """Write one HTML page with every table and figure, and a browser of outputs."""
+    output, page = output or _results() / "report.html", build_report(_results(), _choice(choice))
+    with atomic(output) as temporary:
+        temporary.write_text(page, encoding="utf-8")
     click.echo(output)
 
 
@@ -74,6 +106,10 @@ def list_things(workspace: Workspace, kind: str | None, as_json: bool) -> None:
         columns = list(rows[0])[1:] if rows else []
         print_columns(([_cell(value) for value in row.values()] for row in rows), [name, *columns])
         click.echo()
+
+
+def _results() -> Path:
+    return Workspace.open(Settings.load()).results_folder
 
 
 def _choice(given: dict[str, str | None]) -> Choice:

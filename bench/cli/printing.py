@@ -80,3 +80,24 @@ def print_record(record: Record, folder: Path | None, as_json: bool) -> None:
         print_scores(record.classifiers)
     if folder:
         say(f"The record and the outputs are in {folder}")
+
+
+def print_comparisons(results: Sequence[Mapping[str, Any]]) -> None:
+    for result in results:
+        sides = [f"{side['system']} (seeds: {len(side['seeds'])})" for side in result["sides"]]
+        rows = [
+            [
+                name,
+                *(f"{value:.3f}" for value in found["values"]),
+                f"{found['difference']:+.3f}",
+                "{:+.3f} to {:+.3f}".format(*found["interval"]),
+                *(f"{found[key]:.4f}" for key in ("p", "holm_p", "sacrebleu_p")),
+            ]
+            for name, found in result["metrics"].items()
+        ]
+        click.echo(f"{result['dataset']}: {result['conditions']}\n")
+        print_columns(rows, ["", *sides, "difference", "95% interval", "p", "Holm's p", "sacreBLEU's p"])
+        click.echo()
+    click.echo(
+        "p is two-sided. Holm's allows for the other metrics here. sacreBLEU's formula is nearly one-sided."
+    )

@@ -6,7 +6,8 @@ from typing import Any
 
 from bench.tables.groups import Block
 from bench.tables.papers import Paper, ScoresSpec
-from bench.tables.scores import REFERENCES, score_rows
+from bench.tables.rows import REFERENCES
+from bench.tables.scores import score_rows
 from bench.tables.table import metric_number, metric_title
 
 _COLOURS = ("#a6cee3", "#1f78b4", "#fdbf6f", "#e66101")

@@ -68,7 +68,7 @@ def _with_seeds(from_examples: Floats, systems: Sequence[Estimate]) -> Floats:
             own_share = max(0.0, 1 - system.deviations.var(0, ddof=1).mean() / between)
             resampled = random.choice(system.values, (DRAWS, seeds)).mean(1) - system.values.mean()
             drawn += resampled * np.sqrt(own_share * seeds / (seeds - 1))
-            uncertainty += (own_share * between / seeds) ** 2 / (seeds - 1)
+            uncertainty += own_share * (between / seeds) ** 2 / (seeds - 1)
     if not uncertainty:
         return drawn
     freedom = max(1.0, drawn.var() ** 2 / uncertainty)

@@ -32,7 +32,8 @@ def deviations(score: Score) -> Floats | None:
         return None
     step = max(1, _CELLS_AT_ONCE // size)
     sums = [_weights(size, start, min(step, DRAWS - start)) @ counts for start in range(0, DRAWS, step)]
-    return form(np.concatenate(sums), size) - score.value
+    # A bootstrap runs narrow on few examples; this widens it about as Student's t would.
+    return (form(np.concatenate(sums), size) - score.value) * (1 + 1.75 / size)
 
 
 def half_samples(size: int) -> list[list[int]]:

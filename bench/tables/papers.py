@@ -39,6 +39,13 @@ class ScoresSpec(RowsSpec):
     """By dataset and row, in the order of `metrics`. NaN stands for a number that is left out."""
 
 
+class HumanSpec(RowsSpec):
+    kind: Literal["human"]
+    metrics: list[str]
+    anchor: str
+    published: dict[str, dict[str, list[float]]]
+
+
 class SamplesSpec(RowsSpec):
     kind: Literal["samples"]
 
@@ -49,7 +56,9 @@ class CurvesSpec(RowsSpec):
     metrics: list[str]
 
 
-AnySpec = Annotated[StatisticsSpec | ScoresSpec | SamplesSpec | CurvesSpec, Field(discriminator="kind")]
+AnySpec = Annotated[
+    StatisticsSpec | ScoresSpec | SamplesSpec | CurvesSpec | HumanSpec, Field(discriminator="kind")
+]
 
 
 class Paper(BaseModel, extra="forbid", defer_build=True):
@@ -62,6 +71,8 @@ class Paper(BaseModel, extra="forbid", defer_build=True):
     own_metrics: dict[str, str] = {}
     """What stands in for each standard metric under the paper protocol."""
     tables: dict[int, AnySpec]
+    second_parts: dict[int, AnySpec] = {}
+    """Of tables that are printed in two."""
     figures: dict[int, AnySpec]
 
     def row_title(self, system: str, model: str) -> str:

@@ -98,7 +98,7 @@ def _latex(table: Table) -> str:
         else "p{4cm}"
         if any(len(str(cells[place])) > _WIDE_CELL for cells in _lines(table))
         else "l"
-        for place, is_number in enumerate(_numeric_columns(table))
+        for place, is_number in enumerate(numeric_columns(table))
     ]
     short = ["pub." if title == "published" else title for title in table.header]
     return "\n".join(
@@ -126,7 +126,7 @@ def _grid(table: Table, header: list[str], style: str, write: Callable[[str], st
     lines = [[write(str(cell)) for cell in line] for line in _lines(table)]
     if not lines:
         return "Nothing is measured yet."
-    sides = ["right" if is_number else "left" for is_number in _numeric_columns(table)]
+    sides = ["right" if is_number else "left" for is_number in numeric_columns(table)]
     return tabulate(lines, list(map(write, header)), style, colalign=sides, disable_numparse=True)
 
 
@@ -134,7 +134,7 @@ def _lines(table: Table) -> list[list[Cell]]:
     return [line for _, lines in table.blocks for line in lines]
 
 
-def _numeric_columns(table: Table) -> list[bool]:
+def numeric_columns(table: Table) -> list[bool]:
     return [
         any(isinstance(line[place], Number) for line in _lines(table)) for place in range(len(table.header))
     ]

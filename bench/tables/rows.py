@@ -13,6 +13,8 @@ from bench.records import Record, Scores
 from bench.tables.groups import Group
 from bench.tables.papers import Paper
 
+REFERENCES = "References"
+
 
 @dataclass
 class Measured:

@@ -8,49 +8,47 @@ from typing import Any
 
 from bench.tables.groups import Block
 from bench.tables.papers import Paper, ScoresSpec
-from bench.tables.rows import Measured, find_row, measured_rows, reference_scores
+from bench.tables.rows import REFERENCES, Measured, find_row, measured_rows, reference_scores
 from bench.tables.table import Cell, Number, Table, metric_number, metric_title
 from bench.tables.uncertainty import ANCHOR, Seeds, add_uncertainty, uncertainty_notes
 
-REFERENCES = "References"
-
 
 def fill_scores(table: Table, paper: Paper, spec: ScoresSpec, blocks: list[Block]) -> None:
-    by_block = [score_rows(paper, spec, block) for block in blocks]
-    rows = [row for block_rows in by_block for row in block_rows]
-    columns = [
-        (metric, side)
-        for metric in dict.fromkeys(
-            name for block in blocks for name in _for_protocol(paper, spec, block).metrics
-        )
-        for side in ("measured", "published")
-        if side == "measured" or any(metric in row["published"] for row in rows)
-    ]
+    metrics = dict.fromkeys(name for block in blocks for name in _for_protocol(paper, spec, block).metrics)
     shows_plan = spec.source == "models" and paper.task == "review"
-    titles = [metric_title(metric) if side == "measured" else "published" for metric, side in columns]
-    table.header = ["Dataset", "System", *["Plan"] * shows_plan, "Seeds", *titles]
-    for block, block_rows in zip(blocks, by_block, strict=True):
-        lines: list[list[Cell]] = []
-        for row in block_rows:
-            plan = {True: "yes", False: "no", None: ""}[row["uses_plan"]]
-            seeds = Number(len(row["seeds"]), 0) if row["seeds"] else ""
-            numbers = [
-                measured_cell(row, metric)
-                if side == "measured"
-                else metric_number(metric, row[side].get(metric))
-                for metric, side in columns
-            ]
-            lines.append(
-                [block.title, row["system"] + ANCHOR * row["anchor"], *[plan] * shows_plan, seeds, *numbers]
-            )
-        table.blocks.append((str(block.group or ""), lines))
-    table.rows = rows
-    table.commands = [row["command"] for row in rows if row["command"]]
-    table.notes += uncertainty_notes(rows)
+    lay_out(table, list(metrics), [(block, score_rows(paper, spec, block)) for block in blocks], shows_plan)
     if shows_plan:
         table.notes.append(
             "Plan: whether the system reads each sentence's aspect and sentiment. Length is in tokens."
         )
+
+
+def lay_out(
+    table: Table,
+    metrics: list[str],
+    blocks: list[tuple[Block, list[dict[str, Any]]]],
+    shows_plan: bool = False,
+    shows_seeds: bool = True,
+) -> None:
+    table.rows = [row for _, rows in blocks for row in rows]
+    published = {metric for row in table.rows for metric in row["published"]}
+    titles = [title for m in metrics for title in [metric_title(m), *["published"] * (m in published)]]
+    table.header = ["Dataset", "System", *["Plan"] * shows_plan, *["Seeds"] * shows_seeds, *titles]
+
+    def line(block: Block, row: dict[str, Any]) -> list[Cell]:
+        cells: list[Cell] = [block.title, row["system"] + ANCHOR * row["anchor"]]
+        if shows_plan:
+            cells.append({True: "yes", False: "no", None: ""}[row["uses_plan"]])
+        if shows_seeds:
+            cells.append(Number(len(row["seeds"]), 0) if row["seeds"] else "")
+        for metric in metrics:
+            cells.append(_measured_cell(row, metric))
+            cells += [metric_number(metric, row["published"].get(metric))] * (metric in published)
+        return cells
+
+    table.blocks = [(str(block.group or ""), [line(block, row) for row in rows]) for block, rows in blocks]
+    table.commands = [row["command"] for row in table.rows if row["command"]]
+    table.notes += uncertainty_notes(table.rows)
 
 
 def score_rows(paper: Paper, spec: ScoresSpec, block: Block) -> list[dict[str, Any]]:
@@ -72,8 +70,8 @@ def score_rows(paper: Paper, spec: ScoresSpec, block: Block) -> list[dict[str, A
     if spec.references and block.group:
         rows[-1]["seeds"] = []
     measured = [row for row, own in zip(shown, scores, strict=True) if own]
-    wanted = filter(None, [block.choice.against, spec.anchor])
-    anchor = next(filter(None, [*(find_row(name, measured, paper) for name in wanted), *measured]), None)
+    anchor = find_row(block.choice.against or spec.anchor, measured, paper)
+    anchor = anchor or (measured[0] if measured and not block.choice.against else None)
     add_uncertainty(rows, scores, shown.index(anchor) if anchor and len(measured) > 1 else None)
     return rows
 
@@ -99,7 +97,7 @@ def _row(paper: Paper, spec: ScoresSpec, block: Block, row: Measured, scores: Se
     }
 
 
-def measured_cell(row: Mapping[str, Any], metric: str) -> Cell:
+def _measured_cell(row: Mapping[str, Any], metric: str) -> Cell:
     cell = metric_number(metric, row["measured"].get(metric))
     if not isinstance(cell, Number):
         return cell

@@ -46,6 +46,8 @@ class Table:
 
 
 def metric_title(metric: str) -> str:
+    if metric.startswith("human-"):
+        return metric.removeprefix("human-").capitalize()
     if metric.startswith("paper-"):
         return f"paper-{metric_title(metric.removeprefix('paper-'))}"
     return _TITLES.get(metric) or (metric.capitalize() if _is_share(metric) else metric.upper())
@@ -56,4 +58,6 @@ def metric_number(metric: str, value: float | None) -> Cell:
 
 
 def _is_share(metric: str) -> bool:
-    return metric.endswith("acc") or metric.removeprefix("paper-").startswith(("dist", "cov"))
+    return metric.endswith(("acc", "-aspect", "-sentiment")) or metric.removeprefix("paper-").startswith(
+        ("dist", "cov")
+    )
