@@ -2,14 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint gpu perf
+.PHONY: demo test smoke lint gpu perf
 
 demo: $(INSTALLED)
 	$(BIN)/bench run --system asrg --dataset demo
 	$(BIN)/bench table 3 --dataset demo
 
-test: lint
-	$(BIN)/pytest
+# The models are tiny, so two jobs of one thread each finish sooner than one job of two.
+test: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(MAKE) --no-print-directory -j 2 lint smoke
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+
+smoke: $(INSTALLED)
 	$(BIN)/bench smoke
 
 # mypy cannot follow the mapping of three folders under `bench.`, so it reads a copy laid out as installed.
@@ -26,6 +30,8 @@ gpu: $(INSTALLED)
 perf: $(INSTALLED)
 	$(BIN)/pip install -q -c constraints.txt -r perf/requirements.txt
 	$(BIN)/python perf/asrg_training.py
+	$(BIN)/python perf/transformer_training.py
+	$(BIN)/python perf/decoding.py
 	$(BIN)/python perf/text_metrics.py
 	$(BIN)/python perf/prepare_yelp.py
 

@@ -82,7 +82,7 @@ def table(
     preset: str | None = None,
     protocol: str | None = None,
 ) -> "DataFrame":
-    """A row for each system, and a column for each metric, with `published.`, `interval.`, `spread.` and `p.` ones."""
+    """A row for each system. A metric's other columns start `published.`, `interval.`, `spread.` and `p.`."""
     import pandas
 
     results = _workspace(preset, protocol).results_folder

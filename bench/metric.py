@@ -36,10 +36,10 @@ class Score:
     """Tallies that a reader should know of, such as empty outputs."""
     form: str = ""
     """How the value follows from the counts. By default, one column is averaged, and two make a ratio."""
-    halves: list[float] = field(default_factory=list)
-    """For a measure of the whole set: its value on random halves of it. The scorer adds them."""
+    subsamples: list[float] = field(default_factory=list)
+    """For a measure of the whole set: how far it moves on parts of the set. The scorer adds them."""
     marks: list[str] = field(default_factory=list)
-    """For a measure of control: for each output, `1` for each step that it hit and `0` for each that it missed."""
+    """For a measure of control: for each output, `1` for each step that it hit and `0` for each miss."""
 
     @classmethod
     def of_steps(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
@@ -60,7 +60,7 @@ class Pieces:
     def align(self, words: Sequence[str]) -> tuple[list[int], list[int]]:
         """Token ids, and the word that each belongs to. A word has the same ids wherever it stands."""
         encoded = self.tokenizer.encode([f" {word}" for word in words], None, True, add_special_tokens=False)
-        return encoded.ids, encoded.word_ids
+        return encoded.ids, cast(list[int], encoded.word_ids)
 
     def ids(self, text: str) -> list[int]:
         return self.align(split_words(text))[0]

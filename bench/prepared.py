@@ -167,7 +167,7 @@ def _count_labels(splits: Splits) -> dict[str, int]:
 
 
 def _count_splits(splits: Splits) -> dict[str, int]:
-    counts = {}
+    counts: dict[str, int] = {}
     for name in SPLITS:
         examples: Sequence[Example] = getattr(splits, name)
         sentiments = Counter(step.sentiment for example in examples for step in example.plan.steps)

@@ -58,6 +58,7 @@ def load_pretrained(kind: Any, backbone: Backbone, **changes: object) -> Any:
     from transformers import AutoConfig
     from transformers.utils.logging import disable_progress_bar
 
+    assert backbone.folder
     disable_progress_bar()
     found, needed = AutoConfig.from_pretrained(backbone.folder).model_type, kind.config_class.model_type
     if found != needed:

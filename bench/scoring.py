@@ -88,7 +88,9 @@ class Scorer:
             artefact = self.workspace.store.get(
                 "score",
                 recipe,
-                lambda folder: write_json(folder / "score.json", asdict(score_with_halves(metric, sample()))),
+                lambda folder: write_json(
+                    folder / "score.json", asdict(score_with_subsamples(metric, sample()))
+                ),
             )
             return Score(**read_json(artefact.folder / "score.json"))
 
@@ -96,11 +98,14 @@ class Scorer:
         return {metric.name: cached(metric) for metric in metrics}
 
 
-def score_with_halves(metric: Metric, sample: Sample) -> Score:
-    from bench.statistics.resampling import half_samples
+def score_with_subsamples(metric: Metric, sample: Sample) -> Score:
+    from bench.statistics.resampling import subsample_deviations
 
-    parts = half_samples(len(sample.outputs)) if metric.of_whole_set else []
-    return replace(metric.score(sample), halves=[metric.score(sample.part(rows)).value for rows in parts])
+    score = metric.score(sample)
+    if not metric.of_whole_set:
+        return score
+    moves = subsample_deviations(lambda rows: metric.score(sample.part(rows)).value, len(sample.outputs))
+    return replace(score, subsamples=moves)
 
 
 def outputs_hash(outputs: Sequence[Output]) -> str:

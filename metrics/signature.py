@@ -5,7 +5,7 @@ from functools import cache
 NORMALISATION = "nfc+quotes+lower+spaces+clitics"
 
 
-def signature(metric: str, library: str, norm: str = NORMALISATION, **settings: object) -> str:
+def signature(metric: str, library: str, norm: object = NORMALISATION, **settings: object) -> str:
     """`library` is the distribution whose definition the value follows."""
     fields = {**settings, "norm": norm, library: _version(library)}
     return "|".join([metric, *(f"{key}:{value}" for key, value in fields.items())])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 Side = Callable[[], object]
-"""Does the job, and returns a `Timing` or a short result. It must pickle: a function, or a `partial` of one."""
+"""Does the job, and returns a `Timing` or a short result. It must pickle, as a `partial` does."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def device(request):
 
 @pytest.fixture
 def server(monkeypatch):
-    """Answers each request with the next of `replies`: a status, a body, the length that it claims, and any headers."""
+    """Answers each request with the next of `replies`: a status, a body, its claimed length, any headers."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

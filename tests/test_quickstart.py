@@ -25,7 +25,7 @@ def test_a_new_user_gets_from_a_scaffold_to_a_compiled_table(tmp_path):
         ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "data", "results", "*.egg-info")
     )
     venv.create(home, symlinks=True)
-    # The libraries are borrowed, to save a download. Their folder's own path files are not read, so bench is not.
+    # The libraries are borrowed, to save a download. The checkout's own bench is not among them.
     (next(home.glob("lib/*/site-packages")) / "libraries.pth").write_text(site.getsitepackages()[0])
     (home / "bin/pip").write_text(
         f'#!/bin/sh\nexec {home}/bin/python -m pip "$@" --no-build-isolation --no-index\n'

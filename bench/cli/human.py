@@ -52,8 +52,8 @@ def export(
     sheets = export_study(results, name or dataset, paper, block, systems, data.split("test"), plans, seed)
     click.echo(sheets)
     say(
-        "Give raters that folder alone. They use rate.html, or fill in reviews.csv with 1 to 5 and sentences.csv "
-        "with yes or no.\nThen: bench human import FILE --rater NAME"
+        "Give raters that folder alone. They use rate.html, or fill in reviews.csv with 1 to 5 and "
+        "sentences.csv with yes or no.\nThen: bench human import FILE --rater NAME"
     )
 
 

@@ -73,7 +73,7 @@ def figure(number: int, paper: str | None, output: Path | None, **choice: str | 
 @options.metrics
 @options.as_json
 def compare(first: str, second: str, metrics: list[str], as_json: bool, **choice: str | None) -> None:
-    """Show FIRST less SECOND, with its interval and p-value. Each is a system, `asrg:G1`, or a row's title."""
+    """Show FIRST less SECOND, with its interval and p-value. Name rows like `asrg` or `asrg:G1`."""
     results = compare_rows((first, second), read_records(_results()), _choice(choice), metrics)
     print_json(results) if as_json else print_comparisons(results)
 

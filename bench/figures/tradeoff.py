@@ -37,7 +37,9 @@ def draw_tradeoff(figure: Any, blocks: Sequence[tuple[Paper, Block]]) -> None:
         panel.set(xlabel=metric_title(_DIVERSITY), ylabel=control, xlim=(-3, 103), ylim=(-0.03, 1.03))
         panel.set_title(block.title, parse_math=False)
         panel.spines[["top", "right"]].set_visible(False)
-        legend = panel.legend(marks, [title[:48] for title in points], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+        legend = panel.legend(
+            marks, [title[:48] for title in points], loc="center left", bbox_to_anchor=(1, 0.5), frameon=False
+        )
         for text in legend.get_texts():
             text.set(parse_math=False, size=8)
 

@@ -34,8 +34,8 @@ def human_scores(studies: Sequence[Study]) -> dict[str, Scores]:
     scores: dict[str, Scores] = defaultdict(dict)
     for (system, criterion), units in sorted(means.items()):
         counts = {plan: [0.0, 0.0] for plan in plans}
-        for (plan, _), value in units.items():
-            counts[plan] = [counts[plan][0] + value, counts[plan][1] + 1]
+        for (plan, _), mean in units.items():
+            counts[plan] = [counts[plan][0] + mean, counts[plan][1] + 1]
         scores[system][PREFIX + criterion] = Score(fmean(units.values()), criterion, list(counts.values()))
     return dict(scores)
 

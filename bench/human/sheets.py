@@ -35,8 +35,8 @@ def import_sheet(results: Path, path: Path, rater: str | None, replace: bool) ->
                 stored.get(code, {}).get(key, value) != value for key, value in own.items()
             ):
                 raise UserError(
-                    f"{rater} rated {code} differently before. If this is another person, give --rater another "
-                    "name; if it is a correction, give --replace."
+                    f"{rater} rated {code} differently before. If this is another person, give --rater "
+                    "another name; if it is a correction, give --replace."
                 )
             stored[code] = stored.get(code, {}) | own
         write_study(results, study)

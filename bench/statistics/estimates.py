@@ -60,19 +60,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def _with_seeds(from_examples: Floats, systems: Sequence[Estimate]) -> Floats:
-    """Adds resampled seeds, with the heavier tails that so few of them call for (Satterthwaite's)."""
-    random, drawn, uncertainty = np.random.default_rng(0), from_examples.copy(), 0.0
+    """Each system's seeds are redrawn too: from Student's t, since so few cannot show their own tails."""
+    random, drawn = np.random.default_rng(0), from_examples
     for system in systems:
-        if (seeds := len(system.values)) > 1 and (between := system.values.var(ddof=1)) > 0:
+        if (seeds := len(system.values)) > 1:
             # Some of the spread between seeds is the luck of the examples, which is already counted.
-            own_share = max(0.0, 1 - system.deviations.var(0, ddof=1).mean() / between)
-            resampled = random.choice(system.values, (DRAWS, seeds)).mean(1) - system.values.mean()
-            drawn += resampled * np.sqrt(own_share * seeds / (seeds - 1))
-            uncertainty += own_share * (between / seeds) ** 2 / (seeds - 1)
-    if not uncertainty:
-        return drawn
-    freedom = max(1.0, drawn.var() ** 2 / uncertainty)
-    return drawn * np.sqrt(freedom / random.chisquare(freedom, DRAWS))
+            own = system.values.var(ddof=1) - system.deviations.var(0, ddof=1).mean()
+            drawn = drawn + np.sqrt(max(own, 0) / seeds) * random.standard_t(seeds - 1, DRAWS)
+    return drawn
 
 
 def _interval(value: float, drawn: Floats) -> tuple[float, float]:

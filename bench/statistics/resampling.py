@@ -11,18 +11,18 @@ from bench.metric import Score
 Floats = NDArray[np.float64]
 
 DRAWS = 2000
-HALVES = 50
+SUBSAMPLES = 40
 
 _CELLS_AT_ONCE = 1 << 22
 
 
 def deviations(score: Score) -> Floats | None:
     """[DRAWS]: each resample's value less the score's own. None if the score cannot be resampled."""
-    if score.halves:
-        # Half a set varies around the whole set as the whole would around another; see `half_samples`.
-        centred = np.array(score.halves) - np.mean(score.halves)
-        mixing = np.random.default_rng(0).standard_normal((DRAWS, len(centred)))
-        mixed: Floats = mixing @ centred / np.sqrt(len(centred) - 1)
+    if score.subsamples:
+        mixing = np.random.default_rng(0).standard_normal((DRAWS, len(score.subsamples)))
+        mixed: Floats = (
+            mixing @ score.subsamples / np.sqrt(len(score.subsamples) - 3)
+        )  # the variance of Student's t
         return mixed
     if len(score.counts) < 2 or len(set(map(len, score.counts))) > 1:
         return None
@@ -36,10 +36,15 @@ def deviations(score: Score) -> Floats | None:
     return (form(np.concatenate(sums), size) - score.value) * (1 + 1.75 / size)
 
 
-def half_samples(size: int) -> list[list[int]]:
-    """For measures of a whole set, which a bootstrap would spoil: its copies count as repeats."""
+def subsample_deviations(measure: Callable[[list[int]], float], size: int) -> list[float]:
+    """The delete-d jackknife, for measures of a whole set. A bootstrap's copies would count as repeats."""
+    if not (left_out := size // 5):
+        return []
     random = np.random.default_rng(0)
-    return [sorted(random.permutation(size)[: size // 2].tolist()) for _ in range(HALVES if size >= 4 else 0)]
+    values = np.array(
+        [measure(sorted(random.permutation(size)[left_out:].tolist())) for _ in range(SUBSAMPLES)]
+    )
+    return [float(part) for part in (values - values.mean()) * np.sqrt((size - left_out) / left_out)]
 
 
 @lru_cache(2)

@@ -12,7 +12,7 @@ Seeds = Mapping[str, Sequence[Score]]  # by metric, a score for each seed
 
 
 def add_uncertainty(rows: Sequence[dict[str, Any]], scores: Sequence[Seeds], anchor: int | None) -> None:
-    """Each row gains `interval`, `spread` and `p`, by metric, and `anchor`. `p` is against the anchor's row."""
+    """Each row gains `interval`, `spread` and `p`, by metric, and `anchor`. `p` is against the anchor."""
     for place, row in enumerate(rows):
         row |= {"interval": {}, "spread": {}, "p": {}, "anchor": place == anchor}
     if not any(scores):

@@ -191,7 +191,7 @@ def _indicators(ranges: Sequence[Sequence[range]], layout: Layout) -> Tensor:
     """[B, C, L]: 1 inside each range."""
     most = max(map(len, ranges))
     ends = [[(span.start, span.stop) for span in own] + [(0, 0)] * (most - len(own)) for own in ranges]
-    starts, stops = integers(ends, layout.device).split(1, 2)
+    starts, stops = torch.split(integers(ends, layout.device), 1, 2)
     return ((starts <= layout.columns) & (layout.columns < stops)).float()
 
 

@@ -1,7 +1,6 @@
 """PPLM's step, for a batch. Shapes: N rows, H heads of size D, t positions so far, K the largest bag."""
 
 import math
-from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -13,7 +12,7 @@ from bench.systems.pplm.config import Steering
 from bench.systems.transformer.gpt2 import END_OF_TEXT, GPT2
 from bench.systems.transformer.network import check_positions
 
-Past = Sequence[Tensor]  # for each layer, its keys [N, H, t, D] and then its values
+Past = tuple[Tensor, ...]  # for each layer, its keys [N, H, t, D] and then its values
 
 _TINY = 1e-15
 
@@ -46,10 +45,10 @@ def steer(
 ) -> tuple[Past, Tensor]:
     """The changed cache, and each layer's largest gradient norm so far [N, layers]. Rows never mix."""
     has_bag, first = (bag >= 0).any(1), -config.window
-    past = [part.clone() for part in past]
+    past = tuple(part.clone() for part in past)
     for _ in range(config.iterations):
         with torch.enable_grad():
-            leaves = [part.detach().requires_grad_() for part in past]
+            leaves = tuple(part.detach().requires_grad_() for part in past)
             log_p = predict(gpt2, tokens, leaves)[0]
             in_bag = log_p.gather(1, bag.clamp(min=0)).masked_fill((bag < 0) & has_bag[:, None], -math.inf)
             loss = config.kl_weight * (log_p.exp() * (log_p - plain)).sum(1) - in_bag.logsumexp(1)
@@ -75,8 +74,8 @@ def predict(gpt2: GPT2, tokens: Tensor, past: Past) -> tuple[Tensor, Past]:
         return (weights[..., :-1] @ past[2 * layer + 1] + weights[..., -1:] * values).flatten(1)
 
     states = gpt2(tokens, torch.full_like(tokens, past[0].shape[2]), attend)
-    return gpt2.logits(states).log_softmax(1), new
+    return gpt2.logits(states).log_softmax(1), tuple(new)
 
 
 def _extended(past: Past, new: Past) -> Past:
-    return [torch.cat(pair, 2) for pair in zip(past, new, strict=True)]
+    return tuple(torch.cat(pair, 2) for pair in zip(past, new, strict=True))

@@ -60,7 +60,7 @@ class Heads:
 
     def split(self, states: Tensor) -> Tensor:
         """[B, L, H * D] to [B, H, L, D]."""
-        return states.unflatten(2, (self.count, -1)).transpose(1, 2)
+        return torch.unflatten(states, 2, (self.count, -1)).transpose(1, 2)
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
         """Queries [B, Q, H * D], and keys and values [B, H, K, D], to [B, Q, H * D]."""

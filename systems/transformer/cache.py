@@ -98,10 +98,10 @@ class Step:
     def read(self, layer: int, queries: Tensor) -> Tensor:
         keys, values = self.cache.memory[layer][:, :, :, : self.end]
         mixed = self.cache.heads.attend(self.to_strips(queries), keys, values, self.mask)
-        by_token = mixed.unflatten(1, (self.tokens, -1)).transpose(0, 1)
+        by_token = torch.unflatten(mixed, 1, (self.tokens, -1)).transpose(0, 1)
         return by_token.new_empty(by_token.shape).index_copy_(1, self.strips, by_token).flatten(0, 2)
 
     def to_strips(self, rows: Tensor) -> Tensor:
         """[tokens * N, ...] to [E, tokens * W, ...]."""
-        by_example = rows.unflatten(0, (self.tokens, len(self.strips), -1)).transpose(0, 1)
+        by_example = torch.unflatten(rows, 0, (self.tokens, len(self.strips), -1)).transpose(0, 1)
         return by_example.index_select(0, self.strips).flatten(1, 2)

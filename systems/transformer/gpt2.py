@@ -12,7 +12,7 @@ from bench.training.dropout import set_dropout
 
 END_OF_TEXT = "<|endoftext|>"
 
-_GELU = {"activation_function": "gelu_pytorch_tanh"}  # GPT-2's own function, in one kernel
+_GELU: dict[str, Any] = {"activation_function": "gelu_pytorch_tanh"}  # GPT-2's own function, in one kernel
 
 
 class GPT2(nn.Module):

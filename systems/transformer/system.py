@@ -4,9 +4,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from bench import Output, Plan, System, TrainingData
+from bench import Output, Plan, System, Task, TrainingData
 from bench.datasets.pairs.pseudo_labels import PseudoLabels
 from bench.overlap import Screened
 from bench.prepared import PreparedData
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class FinetunedSystem(System):
     """Learns from the pseudo-labelled sentences, and then from the labelled ones."""
 
-    tasks = ("sentence",)
+    tasks: ClassVar[tuple[Task, ...]] = ("sentence",)
     shared_settings = "transformer"
     config: FinetunedConfig
     model_names: Sequence[str] = ("",)

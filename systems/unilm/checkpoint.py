@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
-from tokenizers.implementations import BertWordPieceTokenizer
+from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
 from torch import Tensor
 from transformers import BertConfig, BertForMaskedLM
 
@@ -45,7 +45,7 @@ def load_bert(folder: Path) -> tuple[Any, Tensor | None, int]:
 
 def convert(weights: dict[str, Tensor]) -> dict[str, Tensor]:
     """Old names for layer norms become today's, and UniLM v2's one query-key-value layer becomes three."""
-    converted = {}
+    converted: dict[str, Tensor] = {}
     for key, tensor in weights.items():
         key = re.sub(r"\.gamma$", ".weight", re.sub(r"\.beta$", ".bias", key))
         if (stem := key.removesuffix("qkv_linear.weight")) != key:

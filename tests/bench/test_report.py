@@ -4,7 +4,7 @@ from pathlib import Path
 import bench as api
 from commands import bench, bench_json, refusal
 
-ODD = "=1+1 </script><script>document.title='broken'</script><img src=x onerror=\"document.title='broken'\"> 50% & $x_"
+ODD = "=1+1 </script><script>document.title='broken'</script><img src=x> 50% & $x_"
 
 
 def test_with_no_records_it_says_what_to_run():

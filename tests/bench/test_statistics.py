@@ -8,15 +8,15 @@ from sacrebleu.significance import PairedTest
 
 from bench import Output, Sample, Score
 from bench.registry import METRICS
-from bench.scoring import score_with_halves
+from bench.scoring import score_with_subsamples
 from bench.statistics.estimates import Estimate, difference, holm
-from bench.statistics.resampling import half_samples
+from bench.statistics.resampling import subsample_deviations
 from corpora import all_reviews, workspace
 
 
 def score(name, outputs, references):
     sample = Sample(list(map(Output, outputs)), references)
-    return score_with_halves(METRICS.create(name, workspace("demo")), sample)
+    return score_with_subsamples(METRICS.create(name, workspace("demo")), sample)
 
 
 def garbled(texts, share, seed):
@@ -51,8 +51,11 @@ def test_a_score_that_does_not_follow_from_its_counts_has_none():
     assert Estimate.of([Score(2.0, "no counts")]) is None
 
 
-def test_no_half_holds_a_text_twice():
-    assert all(len(set(rows)) == len(rows) == 10 for rows in half_samples(21))
+def test_subsamples_hold_no_text_twice_and_give_the_standard_error_of_a_mean():
+    assert not any(subsample_deviations(lambda rows: len(set(rows)), 50))
+    values = np.random.default_rng(1).normal(size=400)
+    moves = subsample_deviations(lambda rows: values[np.unique(rows)].mean(), 400)
+    assert np.std(moves) == pytest.approx(values.std() / 20, rel=0.25)
 
 
 def simulated(random, shared, seeds, seed_deviation):
@@ -71,7 +74,6 @@ def test_intervals_cover_and_equal_systems_are_seldom_called_different(seeds, se
         first, second = (simulated(random, shared, seeds, seed_deviation) for _ in range(2))
         covered += [low < 0 < high for low, high in (first.interval, second.interval)]
         called.append(difference(first, second).p < 0.05)
-    print(np.mean(covered), np.mean(called))
     assert 0.93 <= np.mean(covered) <= 0.97
     assert np.mean(called) <= 0.06
 

@@ -28,7 +28,8 @@ def test_triplets_are_read_in_the_order_of_the_text():
 def test_a_term_is_whole_words_even_inside_a_compound():
     terms = '<aspectTerm from="14" to="21" polarity="Negative" term="service"/>'
     terms += '<aspectTerm from="9" to="13" polarity="conflict" term="food"/>'
-    xml = f"<sentences><sentence><text>It's bad food/service &amp; all.</text>{terms}</sentence><sentence/></sentences>"
+    text = "It's bad food/service &amp; all."
+    xml = f"<sentences><sentence><text>{text}</text>{terms}</sentence><sentence/></sentences>"
     example, left_out = read_aspect_terms(write("one.xml", xml))
     assert example.text == "It 's bad food / service & all ."
     assert example.text.split()[example.places[0].aspect.start] == "service"

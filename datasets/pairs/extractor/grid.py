@@ -1,7 +1,7 @@
 """Grid tagging (Wu et al., 2020): a tag for each pair of words i <= j."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import groupby, product
 
 import numpy as np
@@ -51,7 +51,7 @@ def runs(grid: Grid, kind: int) -> Iterator[range]:
             yield range(words[0], words[-1] + 1)
 
 
-def f1(found: Sequence[set[object]], true: Sequence[set[object]]) -> float:
+def f1(found: Sequence[Set[object]], true: Sequence[Set[object]]) -> float:
     """Over all the sentences' items together."""
     hits = sum(len(ours & theirs) for ours, theirs in zip(found, true, strict=True))
     return 2 * hits / max(1, sum(map(len, found)) + sum(map(len, true)))
