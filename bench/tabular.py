@@ -149,6 +149,9 @@ def _parse_json(text: str, where: str) -> Any:
 
 def _csv_rows(lines: Iterator[str], name: str, required: Sequence[str]) -> Iterator[Row]:
     csv.field_size_limit(MAX_LINE_BYTES)
+    lines = (
+        part for line in lines for part in io.StringIO(line, newline="")
+    )  # a Mac's Excel may end lines in CR
     head = list(islice(lines, MAX_LINES_ABOVE_HEADER))
     skipped, delimiter, header = _find_header(head, name, required)
     if repeated := [key for key in header if key and header.count(key) > 1]:
@@ -181,8 +184,6 @@ def _find_header(lines: list[str], name: str, required: Sequence[str]) -> tuple[
     """The first line that names the required columns: its number, its separator and its keys."""
     wanted = set(map(_column_key, required))
     for number, line in enumerate(lines, 1):
-        if "\r" in line.rstrip():
-            raise UserError(f"{name}, line {number}: lines end in a lone CR. Save the file as CSV UTF-8.")
         for delimiter in "\t,;|" if table_suffix(Path(name)) == ".tsv" else ",;\t|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if wanted <= set(keys := list(map(_column_key, cells))):

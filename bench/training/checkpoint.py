@@ -15,8 +15,16 @@ from bench.store import atomic
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, Any] | None = None) -> None:
+    # Only what safetensors cannot take as it is gets copied: a checkpoint may be gigabytes.
+    owners = {tensor.untyped_storage().data_ptr(): name for name, tensor in tensors.items()}
+    ready = {
+        name: tensors[name]
+        for name in owners.values()
+        if tensors[name].is_cpu and tensors[name].is_contiguous()
+    }
+    ready |= snapshot({name: tensor for name, tensor in tensors.items() if name not in ready})
     with atomic(path) as temporary:
-        save_file(snapshot(tensors), temporary, {"notes": json.dumps(notes or {})})
+        save_file(ready, temporary, {"notes": json.dumps(notes or {})})
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -17,15 +17,15 @@ def test_the_browser_marks_misses_and_filters_by_them(page):
     )
     scores = json.loads(Path(result["record"]).read_text())["models"][""]
     page.goto(Path(bench("report").strip()).resolve().as_uri())
-    assert page.inner_text("#count") == "1–2 of 150 plans"
-    aspects, sentiments = ("".join(scores[f"{facet}-acc"]["marks"][:2]) for facet in ("aspect", "sentiment"))
+    assert page.inner_text("#count") == "1–5 of 150 plans"
+    aspects, sentiments = ("".join(scores[f"{facet}-acc"]["marks"][:5]) for facet in ("aspect", "sentiment"))
     expected = ["hit" if pair == ("1", "1") else "miss" for pair in zip(aspects, sentiments, strict=True)]
     assert page.locator(".hit, .miss").evaluate_all("cells => cells.map(cell => cell.className)") == expected
     page.check("#failures")
     counts = zip(scores["aspect-acc"]["counts"], scores["sentiment-acc"]["counts"], strict=True)
     failing = sum(min(aspect[0], sentiment[0]) < aspect[1] for aspect, sentiment in counts)
     page.click("#next")
-    assert page.inner_text("#count") == f"3–4 of {failing} plans"
+    assert page.inner_text("#count") == f"6–10 of {failing} plans"
     assert page.locator("img").evaluate("image => image.naturalWidth") > 0
     assert page.locator("h2", has_text="ASRG, Table").count() == 6  # Table 6 quotes other systems
 
