@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bench import outside, runner
-from bench.examples import Output, Plan, Split, Task
+from bench.errors import UserError, unknown
+from bench.examples import SPLITS, Output, Plan, Split, Task
 from bench.outputs import Texts, read_texts
 from bench.records import Record, Scores, read_records
 from bench.registry import check_settings
@@ -36,7 +37,7 @@ def run(
 ) -> Record:
     """As `bench run`. `settings` has the dotted keys of `--set`."""
     workspace = _workspace(preset, protocol, nest_overrides(settings or {}, system), device)
-    return runner.run(runner.Job(system, dataset, seed, split, task, metrics), workspace)[0]
+    return runner.run(runner.Job(system, dataset, seed, _split(split), task, _names(metrics)), workspace)[0]
 
 
 def plans(
@@ -49,7 +50,7 @@ def plans(
 ) -> list[Plan]:
     """What to write outputs for, in the order that `score` expects."""
     data = runner.load_data(_workspace(preset, protocol).on(dataset), dataset, task)
-    return [example.plan for example in data.split(split)]
+    return [example.plan for example in data.split(_split(split))]
 
 
 def score(
@@ -69,8 +70,10 @@ def score(
     outside.check_target(dataset, references is not None, name)
     workspace, ours = _workspace(preset, protocol), _texts(outputs, "outputs")
     if references is not None:
-        return outside.score_against_references(ours, _texts(references, "references"), metrics, workspace)
-    job = runner.Job(name.strip(), dataset or "", seed, split, task, metrics)
+        return outside.score_against_references(
+            ours, _texts(references, "references"), _names(metrics), workspace
+        )
+    job = runner.Job(name.strip(), dataset or "", seed, _split(split), task, _names(metrics))
     return outside.score_against_dataset(ours, job, workspace)[0].scores
 
 
@@ -81,12 +84,21 @@ def table(
     dataset: str | None = None,
     preset: str | None = None,
     protocol: str | None = None,
+    group: str | None = None,
+    against: str | None = None,
+    metrics: Sequence[str] = (),
 ) -> "DataFrame":
     """A row for each system. A metric's other columns start `published.`, `interval.`, `spread.` and `p.`."""
     import pandas
 
     results = _workspace(preset, protocol).results_folder
-    tables = build_tables(number, paper, read_records(results), Choice(dataset, preset, protocol), results)
+    tables = build_tables(
+        number,
+        paper,
+        read_records(results),
+        Choice(dataset, preset, protocol, group, against, _names(metrics)),
+        results,
+    )
     frame = pandas.json_normalize([row for found in tables for row in found.rows])
     return frame.rename(columns=lambda column: column.removeprefix("measured."))
 
@@ -99,7 +111,23 @@ def _workspace(
     return Workspace.open(settings, device)
 
 
+def _names(metrics: Sequence[str]) -> Sequence[str]:
+    return metrics.replace(",", " ").split() if isinstance(metrics, str) else metrics
+
+
+def _split(name: Split) -> Split:
+    if name not in SPLITS:
+        raise unknown("split", name, SPLITS)
+    return name
+
+
 def _texts(source: TextSource, name: str) -> Texts:
     if isinstance(source, Path | str):
+        if not Path(source).is_file():
+            raise UserError(f"The file of {name}, {source}, is not there. Give a path or a list of texts.")
         return read_texts(Path(source))
-    return Texts(f"the list of {name}", [Output(text) if isinstance(text, str) else text for text in source])
+    texts = [Output(text) if isinstance(text, str) else text for text in source]
+    for number, text in enumerate(texts):
+        if not isinstance(text, Output):
+            raise UserError(f"Item {number} of the {name} is {text!r}, which is not a text.")
+    return Texts(f"the list of {name}", texts)

@@ -9,7 +9,7 @@ from bench.errors import UserError, unknown
 from bench.records import Record
 from bench.tables.groups import Block, Choice, choose_blocks
 from bench.tables.papers import Paper, read_papers
-from bench.tables.rows import Measured, find_row, measured_rows
+from bench.tables.rows import Measured, comparable, find_row, measured_rows, reference_row
 
 
 def compare(
@@ -26,6 +26,8 @@ def compare(
             results.append(
                 {"dataset": block.title, "conditions": str(block.group), "sides": sides, "metrics": shared}
             )
+    if not titles:
+        raise UserError("No test record has this dataset, preset and protocol. `bench list runs` shows all.")
     for name in set(names) - seen:
         raise unknown("measured system", name, titles)
     if not results:
@@ -41,21 +43,21 @@ def _measured(
     papers = read_papers()
     for paper, blocks in zip(papers, choose_blocks(papers, records, choice), strict=True):
         for block in blocks:
-            yield (
-                paper,
-                block,
-                [*measured_rows(block.group, "classifiers"), *measured_rows(block.group, "models")],
-            )
+            if block.group:
+                rows = [*measured_rows(block.group, "classifiers"), *measured_rows(block.group, "models")]
+                yield paper, block, [*rows, reference_row(block.group)]
 
 
 def _differences(first: Measured, second: Measured, metrics: Sequence[str]) -> dict[str, Any]:
     from bench.statistics.estimates import Estimate, difference, holm
 
-    ours, theirs, found = first.scores(), second.scores(), {}
-    shared = [
-        name for name in ours if name in theirs and ours[name][0].signature == theirs[name][0].signature
-    ]
+    (ours, theirs), found = comparable([first, second], list(first.scores())), {}
+    shared = [name for name in ours if name in theirs]
     for name in set(metrics) - set(shared):
+        if name in first.scores() and name in second.scores():
+            raise UserError(
+                f"The two were scored with different signatures of {name}, so they do not compare."
+            )
         raise unknown("metric of both systems:", name, shared)
     for name in metrics or shared:
         if (one := Estimate.of(ours[name])) and (other := Estimate.of(theirs[name])):

@@ -1,7 +1,9 @@
 """Tests a system against what the runner and the tables take for granted."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,40 +29,58 @@ def check_contract(name: str, workspace: Workspace) -> Iterator[Check]:
 
 
 def _check_task(name: str, task: Task, workspace: Workspace, folder: Path) -> Iterator[Check]:
-    fit = Fit(name, load_data(workspace, "demo", task), 0, workspace)
-    plans = [example.plan for example in fit.data.split("validation")[:_PLANS]]
-
-    def fitted(place: str) -> System:
-        (folder / place).mkdir(parents=True)
-        system = fit.new_system()
-        system.fit(fit.data.training(), folder / place)
-        return system
-
-    def reloaded() -> list[Output]:
-        (folder / "saved").mkdir()
-        first.save(folder / "saved")
-        # The runner moves what was saved, so nothing may point back at the old place.
-        second = fit.new_system()
-        second.load((folder / "saved").rename(folder / "moved"))
-        return generate(second, plans)
-
-    first = fitted("first")
+    trial = _Trial(name, task, workspace, folder)
+    first, plans = trial.fitted("first"), trial.plans()
     try:
         expected = generate(first, plans)
     except UserError as error:
         yield Check(name, task, f"one output for each plan: {error}", passed=False)
         return
     yield Check(name, task, "one output for each plan", passed=True)
-    repeats: dict[str, Callable[[], list[Output]]] = {
-        "the same outputs for the same seed": lambda: generate(fitted("second"), plans),
-        "the same outputs in reverse order": lambda: generate(first, plans[::-1])[::-1],
-        "the same outputs one plan at a time": lambda: [generate(first, [plan])[0] for plan in plans],
-    }
-    if fit.stores_weights:
-        repeats["the same outputs after save and load"] = reloaded
-    for rule, repeat in repeats.items():
-        fault = _first_difference(plans, expected, repeat)
-        yield Check(name, task, f"{rule}: {fault}" if fault else rule, passed=not fault)
+    # In a second process, as in a second run, Python's `hash` differs and no class remembers anything.
+    with ProcessPoolExecutor(1, get_context("spawn")) as elsewhere:
+        repeats: dict[str, Callable[[], list[Output]]] = {}
+        if trial.fit().stores_weights:
+            (folder / "saved").mkdir()
+            first.save(folder / "saved")
+            (folder / "saved").rename(folder / "moved")  # the runner moves it too
+            repeats["the same outputs after save and load"] = elsewhere.submit(trial.reloaded).result
+        repeats |= {
+            "the same outputs for the same seed": elsewhere.submit(trial.refitted).result,
+            "the same outputs in reverse order": lambda: generate(first, plans[::-1])[::-1],
+            "the same outputs one plan at a time": lambda: [generate(first, [plan])[0] for plan in plans],
+        }
+        for rule, repeat in repeats.items():
+            fault = _first_difference(plans, expected, repeat)
+            yield Check(name, task, f"{rule}: {fault}" if fault else rule, passed=not fault)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    name: str
+    task: Task
+    workspace: Workspace
+    folder: Path
+
+    def fit(self) -> Fit:
+        return Fit(self.name, load_data(self.workspace, "demo", self.task), 0, self.workspace)
+
+    def plans(self) -> list[Plan]:
+        return [example.plan for example in self.fit().data.split("validation")[:_PLANS]]
+
+    def fitted(self, place: str) -> System:
+        (self.folder / place).mkdir(parents=True)
+        system = self.fit().new_system()
+        system.fit(self.fit().data.training(), self.folder / place)
+        return system
+
+    def refitted(self) -> list[Output]:
+        return generate(self.fitted("second"), self.plans())
+
+    def reloaded(self) -> list[Output]:
+        system = self.fit().new_system()
+        system.load(self.folder / "moved")
+        return generate(system, self.plans())
 
 
 def _first_difference(

@@ -1,5 +1,6 @@
 """The interface of a measure of outputs."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,6 +41,11 @@ class Score:
     """For a measure of the whole set: how far it moves on parts of the set. The scorer adds them."""
     marks: list[str] = field(default_factory=list)
     """For a measure of control: for each output, `1` for each step that it hit and `0` for each miss."""
+
+    @property
+    def definition(self) -> str:
+        """The signature less its library's version, which alone keeps no two scores from sharing a column."""
+        return re.sub(r":\d+\.\d+\.[\w.]+$", "", self.signature)
 
     @classmethod
     def of_steps(

@@ -11,6 +11,8 @@ from bench.records import Record, Scores, write_record
 from bench.registry import SYSTEMS
 from bench.runner import Job, load_data, record_folder
 from bench.scoring import Scorer, choose_metrics, outputs_hash
+from bench.tables.papers import read_papers
+from bench.tables.rows import REFERENCES
 from bench.workspace import Workspace
 
 
@@ -33,8 +35,14 @@ def score_against_references(
 def score_against_dataset(texts: Texts, job: Job, workspace: Workspace) -> tuple[Record, Path | None]:
     """When `job.system` is not empty, the result is recorded and becomes a row of that name."""
     workspace = workspace.on(job.dataset)
-    if job.system in SYSTEMS.names(workspace.settings):
-        raise UserError(f"{job.system!r} is the name of a registered system. Give --name another.")
+    titles = [
+        paper.row_title(key, model)
+        for paper in read_papers()
+        for key in paper.systems
+        for model in ("G0", "G1", "G2")
+    ]
+    if job.system.casefold() in map(str.casefold, [*SYSTEMS.names(workspace.settings), *titles, REFERENCES]):
+        raise UserError(f"{job.system!r} is the name of a registered system or row. Give --name another.")
     data = load_data(workspace, job.dataset, job.task)
     examples = data.split(job.split)
     plans = [example.plan for example in examples]

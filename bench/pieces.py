@@ -13,6 +13,7 @@ from bench.text import detokenise, split_words, tokenise
 
 _SCRATCH_MARKS = ("[UNK]", "<pad>", "</s>", "<extra_id_0>", "<|endoftext|>", "[CLS]", "[SEP]", "[MASK]")
 # WordPiece cuts at every mark, and does not record which ones had no space around them.
+_DASHES = {"-": "–", "--": "—"}  # so that the hyphens that remain were all inside words
 _CUT_WORD = re.compile(r"(?<=\w) ?(') (?=(?:t|s|m|d|re|ve|ll)\b)|(?<=\w) (-) (?=\w)")
 
 
@@ -59,6 +60,8 @@ class Pieces:
 
     def align(self, words: Sequence[str]) -> tuple[list[int], list[int]]:
         """Token ids, and the word that each belongs to. A word has the same ids wherever it stands."""
+        if isinstance(self.tokenizer.model, models.WordPiece):
+            words = [_DASHES.get(word, word) for word in words]
         encoded = self.tokenizer.encode([f" {word}" for word in words], None, True, add_special_tokens=False)
         return encoded.ids, cast(list[int], encoded.word_ids)
 
@@ -69,4 +72,5 @@ class Pieces:
         text = self.tokenizer.decode(list(ids))
         if isinstance(self.tokenizer.model, models.WordPiece):
             text = _CUT_WORD.sub(lambda cut: cut[1] or cut[2], text)
+            text = text.translate(str.maketrans({dash: plain for plain, dash in _DASHES.items()}))
         return detokenise(text.split())

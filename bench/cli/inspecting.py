@@ -45,7 +45,8 @@ def _choosing_records(command: options.Command) -> options.Command:
 @_choosing_records
 @click.option("--format", "form", type=click.Choice(FORMATS), default="text", show_default=True)
 @click.option("--against", help="The row that the others are tested against.  [default: the paper's system]")
-def table(number: int, paper: str | None, form: str, **choice: str | None) -> None:
+@click.option("--metrics", default="", callback=options.names, help="More columns, with commas between.")
+def table(number: int, paper: str | None, form: str, **choice: Any) -> None:
     """Print a paper's table, with measured numbers beside the published ones."""
     results = _results()
     click.echo(render(build_tables(number, paper, read_records(results), _choice(choice), results), form))
@@ -112,7 +113,7 @@ def _results() -> Path:
     return Workspace.open(Settings.load()).results_folder
 
 
-def _choice(given: dict[str, str | None]) -> Choice:
+def _choice(given: dict[str, Any]) -> Choice:
     Settings.load(preset=given["preset"], protocol=given["protocol"])  # refuses a misspelt name
     return Choice(**given)
 

@@ -17,6 +17,11 @@ Command = Callable[..., None]
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
+
+def names(_context: object, _option: object, given: str) -> list[str]:
+    return given.replace(",", " ").lower().split()
+
+
 system = click.option(
     "--system", required=True, help="A name from `bench list systems`, or path/to/file.py:Class."
 )
@@ -32,7 +37,7 @@ split = click.option(
 metrics = click.option(
     "--metrics",
     default="",
-    callback=lambda _context, _option, names: names.replace(",", " ").lower().split(),
+    callback=names,
     help="Names with commas between.  [default: all for the task]",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

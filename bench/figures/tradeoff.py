@@ -6,7 +6,7 @@ from typing import Any
 
 from bench.tables.groups import Block
 from bench.tables.papers import Paper
-from bench.tables.rows import REFERENCES, measured_rows, reference_scores
+from bench.tables.rows import REFERENCES, measured_rows, reference_row
 from bench.tables.table import metric_title
 
 _CONTROL = {"review": ("aspect-acc", "sentiment-acc"), "sentence": ("cov-ao",)}
@@ -45,9 +45,8 @@ def draw_tradeoff(figure: Any, blocks: Sequence[tuple[Paper, Block]]) -> None:
 
 
 def _points(paper: Paper, block: Block) -> dict[str, tuple[float, float]]:
-    rows = {row.title(paper): row.scores() for row in measured_rows(block.group, "models")}
-    if block.group:
-        rows[REFERENCES] = {name: [score] for name, score in reference_scores(block.group).items()}
+    found = [*measured_rows(block.group, "models"), reference_row(block.group)] if block.group else []
+    rows = {row.title(paper): row.scores() for row in found}
     control = _CONTROL[paper.task]
     return {
         title: (

@@ -10,6 +10,7 @@ from bench.hashing import digest, stable_number
 from bench.human.study import CONTROL, QUALITY, Item, Study, study_folder, write_study
 from bench.outputs import outputs_file, read_texts
 from bench.pages import render_page
+from bench.scoring import outputs_hash
 from bench.tables.groups import Block
 from bench.tables.papers import Paper
 from bench.tables.rows import REFERENCES, find_row, measured_rows
@@ -55,9 +56,8 @@ def export_study(
     shown.sort(key=lambda item: item["code"])
     (sheets := folder / "sheets").mkdir(parents=True, exist_ok=True)
     for file, table in _tables(shown).items():
-        (sheets / file).write_text(
-            to_csv(table), encoding="utf-8-sig"
-        )  # without the mark, Excel misreads UTF-8
+        # Without the mark, Excel misreads UTF-8.
+        (sheets / file).write_text(to_csv(table), encoding="utf-8-sig")
     page = render_page(
         "rating.html",
         name=name,
@@ -72,7 +72,12 @@ def export_study(
     write_study(
         results,
         Study(
-            name=name, dataset=block.dataset, group=block.group.id, conditions=str(block.group), items=items
+            name=name,
+            dataset=block.dataset,
+            group=block.group.id,
+            conditions=str(block.group),
+            items=items,
+            outputs={system: outputs_hash(own) for system, own in written.items()},
         ),
     )
     return sheets

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
 
-from bench.human.study import CONTROL, QUALITY, Study
+from bench.human.study import CONTROL, QUALITY, Study, titles
 from bench.metric import Score
 from bench.records import Scores
 
@@ -21,10 +21,11 @@ def human_scores(studies: Sequence[Study]) -> dict[str, Scores]:
     """
     votes: dict[tuple[str, str], dict[tuple[str, str], list[int]]] = defaultdict(lambda: defaultdict(list))
     for study in studies:
+        rows = titles(study, studies)
         for code, own in (pair for ratings in study.raters.values() for pair in ratings.items()):
             item, sentence = study.items[code.partition("-")[0]], code.partition("-")[2]
             for criterion, value in own.items():
-                votes[item.system, criterion][item.plan, sentence].append(value)
+                votes[rows[item.system], criterion][item.plan, sentence].append(value)
     means = {key: {unit: fmean(values) for unit, values in units.items()} for key, units in votes.items()}
     for system in {system for system, _ in means}:
         parts = [means.get((system, criterion), {}) for criterion in QUALITY]

@@ -1,6 +1,7 @@
 """A study: which texts are rated, who wrote each, and the ratings so far."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
@@ -35,9 +36,21 @@ class Study(BaseModel):
     dataset: str
     group: str
     conditions: str
+    outputs: dict[str, str]
+    """A hash of each system's outputs. Ratings of different outputs are never pooled."""
     items: dict[str, Item]
     """By code. A sentence's row has its item's code, a hyphen and its number."""
     raters: dict[str, Ratings] = {}
+
+
+def titles(study: Study, studies: Sequence[Study]) -> dict[str, str]:
+    """Each system's row. It names the study where another study rated other outputs under the same title."""
+    return {
+        system: system
+        if all(other.outputs.get(system, own) == own for other in studies)
+        else f"{system} ({study.name})"
+        for system, own in study.outputs.items()
+    }
 
 
 def study_folder(results: Path, name: str) -> Path:

@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 
 DRAWS = 2000
 SUBSAMPLES = 40
+FEWEST_EXAMPLES = 10  # below this, a bootstrap calls equal systems different far too often
 
 _CELLS_AT_ONCE = 1 << 22
 
@@ -24,11 +25,13 @@ def deviations(score: Score) -> Floats | None:
             mixing @ score.subsamples / np.sqrt(len(score.subsamples) - 3)
         )  # the variance of Student's t
         return mixed
-    if len(score.counts) < 2 or len(set(map(len, score.counts))) > 1:
+    if len(score.counts) < FEWEST_EXAMPLES or len(set(map(len, score.counts))) > 1:
         return None
     counts = np.array(score.counts, float)
     size, form = len(counts), _FORMS.get(score.form or {1: "mean", 2: "ratio"}.get(counts.shape[1], ""))
     if form is None or not np.isclose(form(counts.sum(0, keepdims=True), size)[0], score.value):
+        return None
+    if form is _FORMS["ratio"] and np.count_nonzero(counts[:, 1]) < FEWEST_EXAMPLES:
         return None
     step = max(1, _CELLS_AT_ONCE // size)
     sums = [_weights(size, start, min(step, DRAWS - start)) @ counts for start in range(0, DRAWS, step)]
@@ -38,8 +41,9 @@ def deviations(score: Score) -> Floats | None:
 
 def subsample_deviations(measure: Callable[[list[int]], float], size: int) -> list[float]:
     """The delete-d jackknife, for measures of a whole set. A bootstrap's copies would count as repeats."""
-    if not (left_out := size // 5):
+    if size < FEWEST_EXAMPLES:
         return []
+    left_out = size // 5
     random = np.random.default_rng(0)
     values = np.array(
         [measure(sorted(random.permutation(size)[left_out:].tolist())) for _ in range(SUBSAMPLES)]

@@ -22,6 +22,8 @@ class Choice:
     group: str | None = None
     against: str | None = None
     """The row that the others are tested against."""
+    metrics: Sequence[str] = ()
+    """Columns to add to the paper's."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from bench.human.scores import agreement, human_scores
 from bench.human.study import Study
 from bench.tables.groups import Block
 from bench.tables.papers import HumanSpec, Paper
-from bench.tables.rows import REFERENCES
+from bench.tables.rows import REFERENCES, Measured, choose_anchor
 from bench.tables.scores import lay_out
 from bench.tables.table import Table, metric_title
 from bench.tables.uncertainty import add_uncertainty
@@ -37,8 +37,10 @@ def fill_human(
 
 def _rows(paper: Paper, spec: HumanSpec, block: Block, studies: Sequence[Study]) -> list[dict[str, Any]]:
     rated, published = human_scores(studies), spec.published.get(block.dataset, {})
-    keys = {paper.row_title(*key.partition(" ")[::2]): key for key in spec.rows if published}
-    titles = sorted(keys | dict.fromkeys(rated, ""), key=REFERENCES.__eq__)
+    keys = {paper.row_title(*key.partition(" ")[::2]): key for key in spec.rows}
+    titles = sorted(
+        (t for t in keys | dict.fromkeys(rated, "") if published or t in rated), key=REFERENCES.__eq__
+    )
     scores = [{m: [rated[title][m]] for m in spec.metrics if m in rated.get(title, {})} for title in titles]
     rows = [
         block.row(paper, title)
@@ -50,9 +52,11 @@ def _rows(paper: Paper, spec: HumanSpec, block: Block, studies: Sequence[Study])
         }
         for title, own in zip(titles, scores, strict=True)
     ]
-    measured = [title for title, own in zip(titles, scores, strict=True) if own]
-    usual = paper.row_title(*spec.anchor.partition(" ")[::2])
-    wanted = [block.choice.against] if block.choice.against else [usual, *measured]
-    anchor = next((title for title in wanted if title in measured), None)
-    add_uncertainty(rows, scores, titles.index(anchor) if anchor and len(measured) > 1 else None)
+    named = [
+        Measured(*keys[title].partition(" ")[::2], "", None)
+        if title in keys
+        else Measured(title, "", "", None)
+        for title in titles
+    ]
+    add_uncertainty(rows, scores, choose_anchor(named, scores, paper, spec.anchor, block.choice.against))
     return rows

@@ -3,10 +3,12 @@
 import json
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from bench.tables.table import Cell, Number, Table
+from bench.tables.uncertainty import ANCHOR
 from bench.tabular import to_csv
 
 FORMATS = ("text", "markdown", "csv", "json", "latex")
@@ -23,6 +25,8 @@ _LATEX = {
     "±": r"$\pm$",
     "†": r"\dag{}",
 }
+_PDFLATEX_KNOWS = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿŒœčšžł–—‘’“”…×£°€"
+_GREEK = "αβγδεζηθικλμνξπρστυφχψω"
 _WIDE_CELL = 40  # characters; longer cells wrap
 _FILL = "To fill the empty cells:"
 
@@ -71,7 +75,7 @@ def _csv(table: Table) -> str:
     extra = [f"{header[place]} ({part})" for place in uncertain for part in ("low", "high", "spread", "p")]
     rows = [
         [
-            *(cell.value if isinstance(cell, Number) else cell for cell in line),
+            *(cell.value if isinstance(cell, Number) else cell.removesuffix(ANCHOR) for cell in line),
             source,
             *(part for place in uncertain for part in _uncertainty(line[place])),
         ]
@@ -87,7 +91,8 @@ def _uncertainty(cell: Cell) -> list[float | None]:
 
 def _latex(table: Table) -> str:
     def escape(text: Cell) -> str:
-        return " ".join(str(text).split()).translate(str.maketrans(_LATEX)).replace("--", "-{}-")
+        letters = unicodedata.normalize("NFC", " ".join(str(text).split()))
+        return "".join(map(_latex_character, letters)).replace("--", "-{}-")
 
     def line(cells: Sequence[Cell]) -> str:
         return " & ".join(map(escape, cells)) + r" \\"
@@ -118,6 +123,16 @@ def _latex(table: Table) -> str:
             r"\end{table*}",
         ]
     )
+
+
+def _latex_character(character: str) -> str:
+    """pdflatex stops at most of Unicode, so it gets such a character's number; XeLaTeX gets the character."""
+    if character in _LATEX or " " <= character <= "~" or character in _PDFLATEX_KNOWS:
+        return _LATEX.get(character, character)
+    if character in _GREEK:
+        return f"$\\{unicodedata.name(character).split()[-1].lower().replace('lamda', 'lambda')}$"
+    number = f"U+{ord(character):04X}"
+    return rf"\ifdefined\Umathchar {character}\else {number}\fi{{}}" if character.isprintable() else number
 
 
 def _grid(table: Table, header: list[str], style: str, write: Callable[[str], str]) -> str:

@@ -1,6 +1,7 @@
 """Gathers a group's records into rows: one for each system, set of settings and model."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -43,6 +44,30 @@ class Measured:
         return {name: [scores[name] for scores in seeds] for name in complete}
 
 
+def comparable(rows: Sequence[Measured], metrics: Sequence[str]) -> list[dict[str, list[Score]]]:
+    """Each row's scores, without any that were measured in another way than most of their column."""
+    scores = [{name: own[name] for name in metrics if name in own} for own in map(Measured.scores, rows)]
+    for name in metrics:
+        definitions = Counter(score.definition for own in scores for score in own.get(name, ()))
+        for own in scores:
+            if name in own and {score.definition for score in own[name]} != {
+                max(definitions, key=definitions.__getitem__)
+            }:
+                del own[name]
+    return scores
+
+
+def choose_anchor(
+    rows: Sequence[Measured], measured: Sequence[object], paper: Paper, usual: str, asked: str | None
+) -> int | None:
+    """The place of the row that the others are tested against, among those for which `measured` is true."""
+    candidates = [row for row, scores in zip(rows, measured, strict=True) if scores]
+    if len(candidates) < 2:
+        return None
+    anchor = find_row(asked or usual, candidates, paper) or (None if asked else candidates[0])
+    return rows.index(anchor) if anchor else None
+
+
 def find_row(name: str, rows: Sequence[Measured], paper: Paper) -> Measured | None:
     """By its title in a table, by `system model`, or by the system alone, which means its final model."""
 
@@ -79,8 +104,9 @@ def measured_rows(group: Group | None, source: Literal["models", "classifiers"])
                 )
 
 
-def reference_scores(group: Group) -> Scores:
-    return {name: score for record in group.records.values() for name, score in record.references.items()}
+def reference_row(group: Group) -> Measured:
+    scores = {name: score for record in group.records.values() for name, score in record.references.items()}
+    return Measured(REFERENCES, "", "", None, seeds={0: scores})
 
 
 def _gather(row: Measured, newest_first: dict[Path, Record], source: str) -> Measured:

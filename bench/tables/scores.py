@@ -8,7 +8,7 @@ from typing import Any
 
 from bench.tables.groups import Block
 from bench.tables.papers import Paper, ScoresSpec
-from bench.tables.rows import REFERENCES, Measured, find_row, measured_rows, reference_scores
+from bench.tables.rows import Measured, choose_anchor, comparable, measured_rows, reference_row
 from bench.tables.table import Cell, Number, Table, metric_number, metric_title
 from bench.tables.uncertainty import ANCHOR, Seeds, add_uncertainty, uncertainty_notes
 
@@ -17,6 +17,11 @@ def fill_scores(table: Table, paper: Paper, spec: ScoresSpec, blocks: list[Block
     metrics = dict.fromkeys(name for block in blocks for name in _for_protocol(paper, spec, block).metrics)
     shows_plan = spec.source == "models" and paper.task == "review"
     lay_out(table, list(metrics), [(block, score_rows(paper, spec, block)) for block in blocks], shows_plan)
+    table.notes += [
+        f"{row['system']} on {row['dataset']}: {', '.join(names)} left out, for another signature."
+        for row in table.rows
+        if (names := row["not_comparable"])
+    ]
     if shows_plan:
         table.notes.append(
             "Plan: whether the system reads each sentence's aspect and sentiment. Length is in tokens."
@@ -62,25 +67,20 @@ def score_rows(paper: Paper, spec: ScoresSpec, block: Block) -> list[dict[str, A
     ]
     shown += [row for row in found if row.variant or row.key not in spec.rows]
     if spec.references and block.group:
-        shown.append(Measured(REFERENCES, "", "", None, seeds={0: reference_scores(block.group)}))
-    scores = [
-        {name: own[name] for name in spec.metrics if name in own} for own in map(Measured.scores, shown)
-    ]
+        shown.append(reference_row(block.group))
+    scores = comparable(shown, spec.metrics)
     rows = [_row(paper, spec, block, *pair) for pair in zip(shown, scores, strict=True)]
     if spec.references and block.group:
         rows[-1]["seeds"] = []
-    measured = [row for row, own in zip(shown, scores, strict=True) if own]
-    anchor = find_row(block.choice.against or spec.anchor, measured, paper)
-    anchor = anchor or (measured[0] if measured and not block.choice.against else None)
-    add_uncertainty(rows, scores, shown.index(anchor) if anchor and len(measured) > 1 else None)
+    add_uncertainty(rows, scores, choose_anchor(shown, scores, paper, spec.anchor, block.choice.against))
     return rows
 
 
 def _for_protocol(paper: Paper, spec: ScoresSpec, block: Block) -> ScoresSpec:
-    """The paper protocol shows a paper's own definitions of its metrics."""
-    if (block.group or block.choice).protocol != "paper":
-        return spec
-    return spec.model_copy(update={"metrics": [paper.own_metrics.get(name, name) for name in spec.metrics]})
+    """The paper protocol shows a paper's own definitions of its metrics. The user's extra ones follow."""
+    own = paper.own_metrics if (block.group or block.choice).protocol == "paper" else {}
+    metrics = dict.fromkeys([*(own.get(name, name) for name in spec.metrics), *block.choice.metrics])
+    return spec.model_copy(update={"metrics": list(metrics)})
 
 
 def _row(paper: Paper, spec: ScoresSpec, block: Block, row: Measured, scores: Seeds) -> dict[str, Any]:
@@ -91,6 +91,7 @@ def _row(paper: Paper, spec: ScoresSpec, block: Block, row: Measured, scores: Se
         "published": {
             name: value for name, value in zip(spec.metrics, published, strict=False) if not math.isnan(value)
         },
+        "not_comparable": [name for name in spec.metrics if name in row.scores() and name not in scores],
         "uses_plan": row.uses_plan,
         "seeds": sorted(row.seeds),
         "command": block.command(row.system) if is_the_papers and len(scores) < len(spec.metrics) else None,

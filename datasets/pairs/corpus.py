@@ -17,6 +17,7 @@ from bench.datasets.pairs.extractor import Extractor
 from bench.datasets.pairs.opinions import OpinionTables
 from bench.download import download
 from bench.examples import SPLITS, Split
+from bench.overlap import Overlap, screen
 from bench.prepared import PreparedData
 from bench.registry import DATASETS
 from bench.runner import load_data
@@ -75,7 +76,10 @@ class PairCorpus(Dataset):
         dropped: Counter[str] = Counter()
         train, validation, test = (self.raw(split, dropped) for split in SPLITS)
         if not self.has_opinions:
-            known = [[step for example in self._lender.split("train") for step in example.plan.steps]]
+            lent = screen(
+                self._lender.split("train"), [*validation, *test], Overlap.of(self.workspace.settings).remove
+            )
+            known = [[step for example in lent.examples for step in example.plan.steps]]
             if self.config.extracted_opinions:
                 linked = self.extractor.with_opinions(train)
                 known.append(

@@ -1,6 +1,7 @@
 """Unlabelled sentences with the pairs that the extractor finds in them: made once, for all systems."""
 
 import heapq
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,9 @@ from bench.runner import load_data
 from bench.source import source_hash
 from bench.text import identity, split_sentences, split_words
 from bench.workspace import Workspace
+
+_CHINESE = re.compile("[\\u4e00-\\u9fff]")
+_MAX_BYTES = 500  # few words can be many subwords, and a backbone has room for only so many
 
 
 class PseudoLabelsConfig(Config):
@@ -118,6 +122,8 @@ class PseudoLabels:
         for sentence in (sentence for review in chosen for sentence in split_sentences(review.text)):
             if len(pool) == self.config.sentences:
                 break
+            if _CHINESE.search(sentence) or len(sentence.encode()) > _MAX_BYTES:
+                continue
             if (key := identity(sentence)) and len(words := split_words(sentence)) <= self.config.max_words:
                 pool.setdefault(key, Example(Plan(f"pool-{len(pool)}"), (" ".join(words),)))
         write_examples(folder / "pool.jsonl", pool.values())

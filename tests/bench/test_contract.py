@@ -6,10 +6,7 @@ from commands import bench, invoke, refusal
 from corpora import write
 
 SOURCE = """
-import itertools, json, random
 from bench import System
-
-calls = itertools.count()
 
 class Mine(System):
     tasks = ("review",)
@@ -30,12 +27,13 @@ RIGHT = {"WORD": "'good'", "OUTPUTS": "[self.word for _ in plans]", "LOADED": "(
     [
         ({}, []),
         ({"OUTPUTS": "['good']"}, ["one output for each plan"]),
-        ({"WORD": "str(next(calls))"}, ["same seed"]),
+        ({"WORD": "str(hash('a plan'))"}, ["same seed"]),
         ({"OUTPUTS": "list(map(str, range(len(plans))))"}, ["reverse order", "one plan at a time"]),
         ({"LOADED": "missing"}, ["save and load: NameError"]),
     ],
 )
-def test_each_breach_is_found(fault, rules):
+def test_each_breach_is_found(fault, rules, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     source = SOURCE
     for mark, code in (RIGHT | fault).items():
         source = source.replace(mark, code)
@@ -57,7 +55,13 @@ systems.attr2seq.decoding.max_tokens = 30
 """
 
 
-@pytest.mark.parametrize("name", SYSTEMS.names(Settings.load().packaged()))
+# These run no code that the others do not, and each check costs a new process.
+ALIKE = ("asrg-nocf", "alsecond-no-loss", "t5-large", "bert-gen")
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in SYSTEMS.names(Settings.load().packaged()) if name not in ALIKE]
+)
 def test_every_built_in_system_passes(name):
     write("bench.toml", QUICK)
     assert "All passed" in bench(f"check {name} --device cpu")

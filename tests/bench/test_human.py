@@ -20,7 +20,7 @@ POINTS = {"lookup": 3, "template": 1, "References": 5}
 def writers():
     for system in ("lookup", "template"):
         bench(f"run --dataset demo --preset smoke --metrics bleu-4 --system {system}")
-    bench("human export --dataset demo --preset smoke --plans 8")
+    bench("human export --dataset demo --preset smoke --plans 12")
     items = json.loads(SHEETS.with_name("study.json").read_text())["items"]
     return {code: item["system"] for code, item in items.items()}
 
@@ -57,7 +57,7 @@ def test_sheets_are_blind_and_shuffled_and_cells_stay_empty(writers):
     assert not any(name in file.read_text("utf-8") for name in POINTS for file in SHEETS.iterdir())
     reviews = sheet("reviews.csv")
     order = [writers[row["code"]] for row in reviews]
-    assert sorted(order) == sorted([*POINTS] * 8) and order[:3] * 8 != order != sorted(order)
+    assert sorted(order) == sorted([*POINTS] * 12) and order[:3] * 12 != order != sorted(order)
     assert all(row["review"].islower() for row in reviews)
     assert not any(row["measured"] for row in bench_json("table 4"))
     assert "people may be rating it" in refusal("human export --dataset demo --preset smoke")
@@ -74,6 +74,21 @@ def test_means_agreement_and_significance(writers):
     *parts, overall = table["template"]["measured"].values()
     assert (parts[1], overall) == (3, pytest.approx(sum(parts) / 3))
     assert table["template"]["p"]["human-readability"] < 0.05 < table["template"]["p"]["human-accuracy"]
+
+
+def test_ratings_of_other_outputs_under_the_same_name_are_not_pooled(writers):
+    for name, points in (("old", "1"), ("new", "5")):
+        write("outputs.txt", f"the {name} text\n" * 150)
+        bench("score --outputs outputs.txt --dataset demo --preset smoke --metrics bleu-4 --name mine")
+        sheets = Path(
+            bench(f"human export --dataset demo --preset smoke --system mine --name {name}").strip()
+        )
+        rows = csv.DictReader(io.StringIO((sheets / "reviews.csv").read_text("utf-8-sig")))
+        bench(
+            f"human import {write('a.csv', filled([row | {'accuracy': points} for row in rows]))} --rater a"
+        )
+    found = {name: row["measured"]["human-accuracy"] for name, row in measured().items()}
+    assert found == {"mine (old)": 1, "mine (new)": 5, "References": 3}
 
 
 def test_control_is_a_share_of_the_rated_sentences(writers):
@@ -130,3 +145,7 @@ def test_the_rating_page_remembers_answers_and_saves_a_sheet_that_imports(writer
     bench("human import saved.csv")
     raters = json.loads(SHEETS.with_name("study.json").read_text())["raters"]
     assert raters == {'Rater "one", of two': {code: {"readability": 4}, f"{code}-1": {"aspect": 0}}}
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.click("#clear")
+    page.reload()
+    assert page.inner_text("#progress").startswith("0 of ")

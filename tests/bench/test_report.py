@@ -36,7 +36,7 @@ def test_names_and_reviews_stay_text(page):
     page.goto(Path(bench("report").strip()).resolve().as_uri())
     assert page.title() == "bench report"
     assert page.locator(".scores td").get_by_text(ODD).count() == 2
-    assert page.locator("#plans td", has_text="</script><script>").count() == 2
+    assert page.locator("#plans td", has_text="</script><script>").count() == 5
     sheets = Path(bench("human export --dataset demo --preset smoke --plans 1").strip())
     page.goto((sheets / "rate.html").resolve().as_uri())
     assert page.locator("blockquote", has_text="script").count() == 1

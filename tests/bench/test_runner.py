@@ -130,7 +130,7 @@ def test_entry_points_register_plugins(monkeypatch, tmp_path):
 
 def test_a_system_and_a_task_that_do_not_fit_are_refused_with_those_that_do():
     message = refusal("run --system asrg --dataset demo --task sentence")
-    assert "Systems that do: template, lookup" in message
+    assert "Systems that do: alsecond, " in message and "gc2s" not in message
     assert "Datasets for asrg: demo, yelp" in message
 
 
@@ -177,6 +177,6 @@ def test_light_commands_and_finished_runs_never_import_torch(command):
 
 
 def test_smoke_fails_when_a_score_leaves_its_band():
-    assert "All passed" in bench("smoke --system asrg")
-    result = invoke("smoke --system gc2s --set smoke.gc2s.review.bleu-4=[90,100]")
+    assert "All passed" in bench("smoke --system pplm")
+    result = invoke("smoke --system pplm --set smoke.pplm.sentence.bleu-4=[90,100]")
     assert (result.exit_code, result.stdout.count("FAIL")) == (1, 1)

@@ -47,7 +47,8 @@ def test_every_kind_of_score_has_an_interval(name, share):
 
 
 def test_a_score_that_does_not_follow_from_its_counts_has_none():
-    assert Estimate.of([Score(2.0, "a median", [[1], [2], [9]])]) is None
+    assert Estimate.of([Score(2.0, "a median", [[1], [2], [9]] * 5)]) is None
+    assert Estimate.of([Score(4.0, "too few", [[1], [2], [9]])]) is None
     assert Estimate.of([Score(2.0, "no counts")]) is None
 
 

@@ -13,7 +13,7 @@ from commands import bench, bench_json, refusal, values
 from corpora import demo_splits, write, write_yelp
 
 RUN = "run --dataset yelp --preset smoke --metrics bleu-4 --system "
-NAMES = ["<script>", "=1+1", "50% & more_", "a|b *c*", r"\input{x} [1] ~^#$"]
+NAMES = ["<script>", "=1+1", "50% & more_", "a|b *c*", r"\input{x} [1] ~^#$", "Ours β=λ 語 é «ą» 😀"]
 
 
 @pytest.fixture(autouse=True)

@@ -144,3 +144,13 @@ def test_the_real_splits_have_the_published_sizes_and_the_known_leak(real_data, 
         train = bench_json(f"data audit aste --protocol {protocol}")[0]
         assert (train["texts"], train["test_exact"], train["test_normalised"]) == expected
         assert prepared("aste", protocol=protocol).summary.sizes["test"] == 1140
+
+
+def test_a_held_out_sentence_lends_no_opinion_to_its_own_plan():
+    leaked = pair_splits(1)["test"][0]
+    write("train.txt", triplet_lines([leaked, pair_splits()["train"][0]]))
+    write("test.xml", aspect_xml([leaked]))
+    gold = [step.opinion.lower() for step in leaked.plan.steps]
+    for protocol, leaks in (("paper", True), ("fair", False)):
+        [example] = prepared("terms", "pairs.extracted_opinions=false", protocol=protocol).split("test")
+        assert ([step.opinion for step in example.plan.steps] == gold) == leaks

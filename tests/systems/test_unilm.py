@@ -113,7 +113,8 @@ def test_a_checkpoint_with_missing_weights_is_refused(unilm_checkpoint):
 def test_word_pieces_are_rejoined(tmp_path):
     from bench.systems.unilm.checkpoint import word_pieces
 
-    words = "[PAD] [UNK] [CLS] [SEP] [MASK] it s was n t ' well - price ##d ."
+    words = "[PAD] [UNK] [CLS] [SEP] [MASK] it s was n t ' well - price ##d . – —"
     (tmp_path / "vocab.txt").write_text("\n".join(words.split()))
     pieces = word_pieces(tmp_path)
     assert pieces.text(pieces.ids("It was n't well-priced . It's")) == "it wasn't well-priced. it's"
+    assert pieces.text(pieces.ids("it - well -- it")) == "it - well -- it"
