@@ -3,7 +3,7 @@
 import platform
 import re
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -45,10 +45,18 @@ class Hardware:
         """The part of a cache key: kinds of device draw different random numbers."""
         return [self.device.partition(":")[0], self.precision]
 
-    def autocast(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def autocast(self) -> Iterator[None]:
         import torch
+        from torch.nn.attention import SDPBackend, sdpa_kernel
 
-        return torch.autocast(torch.device(self.device).type, torch.bfloat16, self.precision == "bf16")
+        # Not cuDNN's attention, which compiles a plan for every new shape: here nearly every batch has one.
+        kernels = sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
+        with (
+            kernels,
+            torch.autocast(torch.device(self.device).type, torch.bfloat16, self.precision == "bf16"),
+        ):
+            yield
 
     @contextmanager
     def exact(self) -> Iterator[None]:

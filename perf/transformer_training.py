@@ -73,6 +73,7 @@ def plain(name, given, bf16):
             return plain_transformers.bert_gen_loss(model, batch, slots, config.label_smoothing)
 
     del network
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it is slow on changing shapes, for either side
     optimiser = torch.optim.AdamW(model.to(given.device).train().parameters(), 1e-4, fused=bf16 or None)
     for start in range(0, len(items), given.batch_size):
         meter.starting(real_tokens(batch := items[start : start + given.batch_size]))

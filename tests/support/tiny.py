@@ -142,7 +142,7 @@ def write(model, reviews, decoding, seeds=SEEDS):
 def outputs_of(layer):
     """A list that gets the first row of each of the layer's outputs from now on."""
     seen = []
-    layer.register_forward_hook(lambda _layer, _inputs, output: seen.append(output[0]))
+    layer.register_forward_hook(lambda _layer, _inputs, output: seen.append(output[0].clone()))
     return seen
 
 

@@ -89,9 +89,11 @@ def test_a_greedy_review_is_the_arg_max_cut_into_sentences(device, name):
     model, twin, expected = network(name, device), network(name), []
     for review in REVIEWS:
         step, word, sentences = SLOW[name](twin, review.attributes), START, [[]]
-        for position in range(12):
+        for _ in range(12):
             logits = step(word).tolist()
-            word = max(range(END, STOP + 1 if position else STOP), key=logits.__getitem__)
+            word = max(
+                range(END + 1, STOP) if word in (START, END) else range(END, STOP + 1), key=logits.__getitem__
+            )
             if word == STOP:
                 break
             sentences = [*sentences, []] if word == END else [*sentences[:-1], [*sentences[-1], word]]
