@@ -144,7 +144,7 @@ def test_names_stay_text_in_csv_and_markdown(odd_names):
     assert systems >= {"'=1+1" if name == "=1+1" else name for name in NAMES}
     parsed = MarkdownIt().enable("table").parse(bench("table 3 --format markdown"))
     plain = {token.children[0].content for token in parsed if token.children and len(token.children) == 1}
-    assert plain >= set(NAMES)
+    assert {text.removesuffix(" †") for text in plain} >= set(NAMES)
 
 
 def test_names_stay_text_in_latex(odd_names):

@@ -9,6 +9,7 @@ from bench.datasets.demo import Demo, lexicon
 from bench.errors import UserError
 from bench.examples import RATINGS, SENTIMENTS, TASKS, labelled_sentences
 from bench.hashing import digest
+from bench.prepared import to_line
 from bench.text import identity, split_sentences, tokenise
 
 
@@ -54,11 +55,11 @@ def test_no_text_or_id_occurs_twice(task):
 
 
 @pytest.mark.parametrize(
-    ("task", "expected"), [("review", "43e40fa047c72819"), ("sentence", "096d0898b142aa6e")]
+    ("task", "expected"), [("review", "3e43c1fbc03275a9"), ("sentence", "803abfb1b2b3b64b")]
 )
 def test_the_corpus_is_the_same_everywhere(task, expected):
     """Expected scores rest on this corpus: a change to the grammar means measuring them again."""
-    assert digest([repr(example) for example in everything(task)]) == expected
+    assert digest([to_line(example).decode() for example in everything(task)]) == expected
 
 
 @pytest.mark.parametrize("task", TASKS)
