@@ -37,6 +37,8 @@ class Objective:
     """Multiples of the learning rate, for the model's attributes of these names."""
     observe: Callable[[], Mapping[str, float]] = dict
     """Other measures for the learning curve. They decide nothing."""
+    room: float = math.inf
+    """A batch whose lengths add up to more than this goes through in parts, to bound the memory."""
 
 
 @dataclass(frozen=True)
@@ -121,8 +123,9 @@ class Trainer:
     def _take_gradients(self, state: TrainingState, objective: Objective, batch: Indices) -> bool:
         """False if the memory ran out. However many the parts, the gradient is the whole batch's."""
         state.optimiser.zero_grad()
+        parts = max(state.parts, math.ceil(objective.lengths[batch].sum() / objective.room))
         try:
-            for part in np.array_split(batch, min(state.parts, len(batch))):
+            for part in np.array_split(batch, min(parts, len(batch))):
                 with self.hardware.autocast():
                     loss = objective.loss(part)
                 (loss * (len(part) / len(batch))).backward()

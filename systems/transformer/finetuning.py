@@ -1,5 +1,6 @@
 """Runs a transformer through the training loop and the decoder."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -18,7 +19,8 @@ from bench.training.loop import Objective, Trainer
 from bench.training.state import Curve
 from bench.workspace import Workspace
 
-_VALIDATION_BATCH = 64
+_TOKENS_AT_ONCE_ON_A_CPU = 1024  # a full GPU says so, and the loop adapts; a full CPU is killed
+_VALIDATION_BATCH = 16
 # Fixed, since nothing under `decoding` may affect a fit.
 _CURVE_DECODING = {"strategy": "greedy", "max_tokens": 32, "batch_size": 64, "prompt_tokens": 0}
 _CURVE_METRICS = ("bleu-4", "cov-ao")
@@ -47,7 +49,8 @@ class Finetuning:
         def loss(batch: Indices) -> Tensor:
             return self.network.loss([items[row] for row in batch]) / (len(batch) * typical)
 
-        objective = Objective(_lengths(items), loss, self._validation_loss, observe=observe)
+        room = _TOKENS_AT_ONCE_ON_A_CPU if self.trainer.hardware.device == "cpu" else math.inf
+        objective = Objective(_lengths(items), loss, self._validation_loss, observe=observe, room=room)
         self.curves[stage] = self.trainer.train(stage, self.network, objective, config)
 
     def measure(self, examples: Sequence[Example], workspace: Workspace) -> dict[str, float]:

@@ -91,8 +91,8 @@ def test_a_loss_that_is_not_finite_is_never_taken_for_a_result(tmp_path):
 
 
 def test_running_out_of_memory_cuts_the_batch_but_not_its_gradient(tmp_path):
-    def fit(room):
-        trainer, sizes = Trainer(Hardware(), 0, tmp_path / str(room)), []
+    def fit(room, declared=np.inf):
+        trainer, sizes = Trainer(Hardware(), 0, tmp_path / f"{room}-{declared}"), []
         model = trainer.build("model", lambda: torch.nn.Linear(3, 1))
 
         def loss(batch):
@@ -105,7 +105,7 @@ def test_running_out_of_memory_cuts_the_batch_but_not_its_gradient(tmp_path):
         trainer.train(
             "stage",
             model,
-            Objective(np.arange(20), loss, falling),
+            Objective(np.ones(20), loss, falling, room=declared),
             CONFIG.model_copy(update={"batch_size": 10}),
         )
         return model.weight, set(sizes)
@@ -113,6 +113,9 @@ def test_running_out_of_memory_cuts_the_batch_but_not_its_gradient(tmp_path):
     (whole, _), (cut, sizes) = fit(10), fit(3)
     assert sizes == {2, 3}
     torch.testing.assert_close(cut, whole)
+    planned, sizes = fit(10, declared=5)
+    assert sizes == {5}
+    torch.testing.assert_close(planned, whole)
     with pytest.raises(UserError, match="too little memory"):
         fit(0)
 
