@@ -40,13 +40,18 @@ def ours(name, given):
     from bench.training.loop import Trainer
 
     made, network, examples, meter = set_up(name, given)
-    loss = network.to(given.device).loss
-    network.loss = lambda items: meter.starting(real_tokens(items)) or loss(items)
+    network.to(given.device)
+
+    class Metered(Trainer):
+        def _step(self, state, objective, batch, *rest):
+            meter.starting(int(objective.lengths[batch].sum()))
+            super()._step(state, objective, batch, *rest)
+
     training = made.training.model_copy(
         update={"epochs": 1, "batch_size": given.batch_size, "checks_per_epoch": 1}
     )
     with TemporaryDirectory() as folder:
-        trainer = Trainer(made.workspace.hardware, 0, Path(folder))
+        trainer = Metered(made.workspace.hardware, 0, Path(folder))
         Finetuning(network, examples, examples[:1], trainer).train("timed", training)
     return meter.timing()
 
