@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import fsum
 from typing import TYPE_CHECKING, ClassVar
 
 from bench.examples import Output, Plan
@@ -46,6 +47,11 @@ class Score:
     def definition(self) -> str:
         """The signature less its library's version, which alone keeps no two scores from sharing a column."""
         return re.sub(r":\d+\.\d+\.[\w.]+$", "", self.signature)
+
+    @classmethod
+    def mean(cls, values: Sequence[float], signature: str) -> "Score":
+        """The mean of one value for each output."""
+        return cls(fsum(values) / len(values), signature, [[value] for value in values])
 
     @classmethod
     def of_steps(

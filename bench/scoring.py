@@ -121,5 +121,5 @@ def label_accuracy(predicted: Sequence[Step], true: Sequence[Step]) -> Scores:
             for ours, theirs in zip(predicted, true, strict=True)
         ]
         signature = f"classifier against the labels|sentences:{len(hits)}"
-        scores[f"{facet}-acc"] = Score(sum(hits) / len(hits), signature, [[hit] for hit in hits])
+        scores[f"{facet}-acc"] = Score.mean(hits, signature)
     return scores

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from math import fsum
 from typing import Any
 
 from bench.metric import Metric, Sample, Score
@@ -25,10 +24,9 @@ class Meteor(Metric):
             meteor(tokens(output.text), tokens(reference))
             for output, reference in zip(sample.outputs, sample.references, strict=True)
         ]
-        return Score(
-            fsum(scores) / len(scores),
+        return Score.mean(
+            scores,
             signature("meteor", "nltk", **PARAMETERS, stem="porter", wordnet="3.0", tok="13a"),
-            [[score] for score in scores],
         )
 
 

@@ -1,7 +1,5 @@
 """The metrics as AlSeCond's authors coded them. They share names with standard ones, but not definitions."""
 
-from math import fsum
-
 from bench import Metric, Sample, Score, UserError
 from bench.metrics.bleu import ngram_statistics
 from bench.metrics.coverage import Coverage
@@ -47,7 +45,7 @@ class SelfPrecision(Metric):
             *map(table.totals, orders),
         ]
         name = signature("self-precision", "sacrebleu", _NORMALISATION, order=order, texts=size, tok="13a")
-        return _mean(list(map(precision, np.column_stack(columns).tolist())), name)
+        return Score.mean(list(map(precision, np.column_stack(columns).tolist())), name)
 
 
 class DistinctPerToken(Metric):
@@ -77,7 +75,7 @@ class SpacedMeteor(Meteor):
 
     def score(self, sample: Sample) -> Score:
         scores = [meteor(*(tuple(text.lower().split()) for text in pair)) for pair in _pairs(sample)]
-        return _mean(
+        return Score.mean(
             scores, signature("meteor", "nltk", "no-space-before-marks+lower", **PARAMETERS, tok="spaces")
         )
 
@@ -87,7 +85,7 @@ class UnionRougeL(Metric):
 
     def score(self, sample: Sample) -> Score:
         scores = [_union_rouge(*pair) for pair in _pairs(sample)]
-        return _mean(scores, signature("union-rouge-l", "rouge", _NORMALISATION, measure="f1"))
+        return Score.mean(scores, signature("union-rouge-l", "rouge", _NORMALISATION, measure="f1"))
 
 
 class SubstringCoverage(Coverage):
@@ -116,10 +114,6 @@ def _union_rouge(output: str, reference: str) -> float:
         raise UserError(
             "paper-rouge-l takes sentences of up to a few hundred words, and one is longer."
         ) from None
-
-
-def _mean(scores: list[float], name: str) -> Score:
-    return Score(fsum(scores) / len(scores), name, [[score] for score in scores])
 
 
 def _tidied(text: str) -> str:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from math import fsum
 
 from bench.metric import Metric, Sample, Score
 from bench.metrics.signature import signature
@@ -22,10 +21,9 @@ class RougeL(Metric):
             _f1(words(output.text), words(reference))
             for output, reference in zip(sample.outputs, sample.references, strict=True)
         ]
-        return Score(
-            fsum(scores) / len(scores),
+        return Score.mean(
+            scores,
             signature("rouge-l", "rouge-score", measure="f1", stem="no", tok="rouge+letters"),
-            [[score] for score in scores],
         )
 
 
