@@ -10,7 +10,7 @@ from bench.examples import SPLITS, Output, Plan, Split, Task
 from bench.outputs import Texts, read_texts
 from bench.records import Record, Scores, read_records
 from bench.registry import check_settings
-from bench.settings import Settings, nest_overrides
+from bench.settings import Settings, name_list, nest_overrides
 from bench.tables.build import build_tables
 from bench.tables.groups import Choice
 from bench.workspace import Workspace
@@ -37,7 +37,9 @@ def run(
 ) -> Record:
     """As `bench run`. `settings` has the dotted keys of `--set`."""
     workspace = _workspace(preset, protocol, nest_overrides(settings or {}, system), device)
-    return runner.run(runner.Job(system, dataset, seed, _split(split), task, _names(metrics)), workspace)[0]
+    return runner.run(runner.Job(system, dataset, seed, _split(split), task, name_list(metrics)), workspace)[
+        0
+    ]
 
 
 def plans(
@@ -71,9 +73,9 @@ def score(
     workspace, ours = _workspace(preset, protocol), _texts(outputs, "outputs")
     if references is not None:
         return outside.score_against_references(
-            ours, _texts(references, "references"), _names(metrics), workspace
+            ours, _texts(references, "references"), name_list(metrics), workspace
         )
-    job = runner.Job(name.strip(), dataset or "", seed, _split(split), task, _names(metrics))
+    job = runner.Job(name.strip(), dataset or "", seed, _split(split), task, name_list(metrics))
     return outside.score_against_dataset(ours, job, workspace)[0].scores
 
 
@@ -96,7 +98,7 @@ def table(
         number,
         paper,
         read_records(results),
-        Choice(dataset, preset, protocol, group, against, _names(metrics)),
+        Choice(dataset, preset, protocol, group, against, name_list(metrics)),
         results,
     )
     frame = pandas.json_normalize([row for found in tables for row in found.rows])
@@ -109,10 +111,6 @@ def _workspace(
     settings = Settings.load(preset=preset, protocol=protocol, overrides=overrides)
     check_settings(settings)
     return Workspace.open(settings, device)
-
-
-def _names(metrics: Sequence[str]) -> Sequence[str]:
-    return metrics.replace(",", " ").split() if isinstance(metrics, str) else metrics
 
 
 def _split(name: Split) -> Split:

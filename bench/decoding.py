@@ -29,7 +29,7 @@ class Decoder:
         tokens = torch.full((len(seeds), 1), self.start, device=state[0].device)
         banned = torch.tensor(self.banned, dtype=torch.long, device=tokens.device)
         if self.config.strategy == "beam":
-            return self._search(tokens, state, banned)
+            return self._search(tokens, state, banned, seeds)
         return self._draw(tokens, state, banned, seeds)
 
     def _draw(self, tokens: Tensor, state: State, banned: Tensor, seeds: Sequence[int]) -> list[list[int]]:
@@ -56,24 +56,30 @@ class Decoder:
         results |= zip(state[1].tolist(), tokens[:, 1:].tolist(), strict=True)
         return [results[row] for row in range(len(seeds))]
 
-    def _search(self, tokens: Tensor, state: State, banned: Tensor) -> list[list[int]]:
+    def _search(self, tokens: Tensor, state: State, banned: Tensor, seeds: Sequence[int]) -> list[list[int]]:
         config, device = self.config, tokens.device
         results: list[list[int]] = [[] for _ in tokens]
         rows = torch.arange(len(tokens), device=device)  # the examples still being searched
         totals = torch.zeros(len(rows), 1, device=device)  # [examples, beams]
         best = torch.full((len(rows),), -math.inf, device=device)  # each example's best finished score
+        noise = _beam_noise(seeds, config).to(device) if config.beam_noise else None
+        lengths = torch.arange(config.max_tokens + 1, device=device)
+        rewards = config.token_reward * lengths.clamp(max=config.rewarded_tokens)
+        divisors = lengths**config.length_penalty
         for length in range(1, config.max_tokens + 1):
             scores, state = self._scores(tokens, state, banned)
             # No beam can give more candidates than there are beams, and its end.
             scores, words = _top(scores, min(config.beams + 1, scores.shape[1]))
             width, offered = totals.shape[1], scores.shape[1]
+            if noise is not None:
+                scores = scores + noise[rows, length - 1, :width, :offered].flatten(0, 1)
             first_beam = torch.arange(len(rows), device=device)[:, None] * width
             candidates, words = (totals.view(-1, 1) + scores).view(len(rows), -1), words.view(len(rows), -1)
             # A hypothesis may end only if it would have been among the beams.
             top, index = candidates.topk(min(config.beams, width * offered))
             if length < config.max_tokens:
                 top = top.masked_fill(words.gather(1, index) != self.end, -math.inf)
-            score, place = (top / length**config.length_penalty).max(1, keepdim=True)
+            score, place = ((top + rewards[length]) / divisors[length]).max(1, keepdim=True)
             winner, better = index.gather(1, place), score[:, 0] > best
             finished = torch.cat(
                 [tokens[(first_beam + winner // offered)[:, 0], 1:], words.gather(1, winner)], 1
@@ -83,7 +89,9 @@ class Decoder:
             best = torch.maximum(best, score[:, 0])
 
             totals, index = candidates.masked_fill(words == self.end, -math.inf).topk(top.shape[1])
-            hopeful = totals[:, 0] / config.max_tokens**config.length_penalty > best
+            # The most that a beam could score at each later length, were its other tokens certain.
+            ceilings = (totals[:, :1] + rewards[length + 1 :]) / divisors[length + 1 :]
+            hopeful = (ceilings > best[:, None]).any(1)
             if not hopeful.any():
                 break
             parents = (first_beam + index // offered)[hopeful].flatten()
@@ -106,6 +114,13 @@ class Decoder:
             repeats = (ngrams[:, :, :-1] == written[:, None, written.shape[1] - size + 1 :]).all(2)
             scores.scatter_add_(1, ngrams[:, :, -1], torch.where(repeats, -math.inf, 0.0))
         return scores, state
+
+
+def _beam_noise(seeds: Sequence[int], config: Decoding) -> Tensor:
+    """[examples, steps, beams, candidates], with a mean of zero so that it favours no length."""
+    shape = config.max_tokens, config.beams, config.beams + 1
+    draws = np.stack([np.random.default_rng(seed).gumbel(-np.euler_gamma, size=shape) for seed in seeds])
+    return config.beam_noise * torch.from_numpy(draws).float()
 
 
 def _sample(scores: Tensor, uniforms: Tensor, config: Decoding) -> Tensor:

@@ -1,5 +1,6 @@
 """The fit and generate stages: a system trained once, and its outputs written once."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -44,6 +45,11 @@ class Fit:
     def stores_weights(self) -> bool:
         return type(self.new_system()).save is not System.save
 
+    @property
+    def place(self) -> Artefact:
+        """Where the fit is or would be."""
+        return self.workspace.store.locate("fit", self.recipe)
+
     @cached_property
     def artefact(self) -> Artefact:
         """Holds `findings.json`, and in `system/` whatever the system saved."""
@@ -78,12 +84,16 @@ class Fit:
                 folder / "index.json", {"models": list(self.system.models()), "classifiers": accuracies}
             )
 
+        self.artefact  # noqa: B018 (first, so that its time is not counted as generating)
+        return self.workspace.store.get("generate", self.outputs_recipe(split), build)
+
+    def outputs_recipe(self, split: Split) -> dict[str, Any]:
         settings = self.new_system().config.model_dump(mode="json")
-        recipe = {"fit": self.artefact.key, "split": split, "decoding": settings.get("decoding")}
-        return self.workspace.store.get("generate", recipe, build)
+        return {"fit": self.place.key, "split": split, "decoding": settings.get("decoding")}
 
     def _train(self, folder: Path) -> None:
         system = self.new_system()
+        shutil.rmtree(folder / "system", ignore_errors=True)  # what a killed `save` left
         for part in ("scratch", "system"):
             (folder / part).mkdir(exist_ok=True)
         write_json(folder / "findings.json", system.fit(self.data.training(), folder / "scratch") or {})

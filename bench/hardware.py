@@ -3,13 +3,32 @@
 import platform
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Literal
 
+from pydantic import NonNegativeInt
+
+from bench.config import Config
 from bench.errors import UserError
 
 Precision = Literal["fp32", "bf16"]
+
+
+class Compute(Config):
+    threads: NonNegativeInt
+    """How many a run uses on a CPU; 0 means all that it is given. Their number changes the rounding."""
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        import torch
+
+        before = torch.get_num_threads()
+        torch.set_num_threads(self.threads or before)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
 
 @dataclass(frozen=True)
@@ -63,5 +82,8 @@ class Hardware:
         """Inference in true fp32, so that rounding does not tie an output to the rest of its batch."""
         import torch
 
-        with torch.no_grad(), torch.backends.cudnn.flags(enabled=False):
+        from bench.products import QuickProducts
+
+        products = QuickProducts() if self.device == "cpu" and QuickProducts.help_here() else nullcontext()
+        with torch.no_grad(), torch.backends.cudnn.flags(enabled=False), products:
             yield

@@ -45,7 +45,8 @@ class Pieces:
         return cls(Tokenizer.from_file(str(folder / "tokenizer.json")))
 
     def save(self, folder: Path) -> None:
-        self.tokenizer.save(str(folder / "tokenizer.json"))
+        # Not `Tokenizer.save`, which reports a full disk as a bare Exception.
+        (folder / "tokenizer.json").write_text(self.tokenizer.to_str(), encoding="utf-8")
 
     def __len__(self) -> int:
         return int(self.tokenizer.get_vocab_size())

@@ -68,6 +68,8 @@ class Record(BaseModel, frozen=True):
     split: Split
     outputs_key: str
     """Two records with the same key scored the same outputs."""
+    outside_data: str | None = None
+    """What the system learnt from besides the dataset."""
     judge: str | None = None
     judge_findings: dict[str, float] = {}
     models: dict[str, Scores]
@@ -102,6 +104,11 @@ def read_record(folder: Path) -> Record:
         return Record.model_validate(stored)
     except (ValidationError, ValueError, KeyError, TypeError):
         raise UserError(f"{path} is damaged. Repeat its run, or delete its folder.") from None
+
+
+def is_reference(folder: Path) -> bool:
+    """Whether a record is one that came with bench: `reference/DATASET/SYSTEM/RUN`."""
+    return folder.parts[-4:-3] == ("reference",)
 
 
 def read_records(results: Path) -> dict[Path, Record]:

@@ -23,8 +23,9 @@ SHARED_SECTIONS = (
     "labeller",
     "extractor",
     "scoring",
+    "compute",
 )
-SECTIONS = (*PLUGIN_SECTIONS, *SHARED_SECTIONS, "smoke")
+SECTIONS = (*PLUGIN_SECTIONS, *SHARED_SECTIONS, "smoke", "suites", "slurm")
 SCOPES = ("on", "protocols", "presets")  # each holds sections; a later scope wins over an earlier one
 DEFAULT_PRESET = "small"
 DEFAULT_PROTOCOL = "fair"
@@ -124,6 +125,11 @@ def nest_overrides(values: Mapping[str, Any], system: str | None = None) -> Tabl
         overrides = merge(overrides, reduce(lambda inner, name: {name: inner}, reversed(path), value))
     _check_sections(overrides, "--set", SECTIONS)
     return overrides
+
+
+def name_list(given: str | Sequence[str]) -> list[str]:
+    """A list as it is, or a text of names with commas between."""
+    return given.replace(",", " ").lower().split() if isinstance(given, str) else list(given)
 
 
 def merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> Table:

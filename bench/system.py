@@ -26,6 +26,13 @@ class System(Plugin, ABC):
     task: Task
     seed: int
 
+    def build_shared(self) -> None:
+        """Build or fetch what other runs need too. A sweep calls this once, before its runs start."""
+
+    def outside_data(self) -> str | None:
+        """Names any corpus that it learns from besides the dataset. A table never mixes two."""
+        return None
+
     def fit(self, data: TrainingData, scratch: Path) -> Mapping[str, Any] | None:
         """Learn from `data`, and return any JSON findings for the record, such as learning curves.
 

@@ -2,13 +2,15 @@
 
 import os
 import platform
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from bench.hardware import Hardware, Precision
+from bench.errors import UserError
+from bench.hardware import Compute, Hardware, Precision
 from bench.hashing import digest
 from bench.settings import Settings
 from bench.store import NotCached, Store, read_json, write_json
@@ -22,6 +24,8 @@ class Workspace:
     results_folder: Path
     device: str = "auto"
     precision: Precision | None = None
+    machine: str = ""
+    """Stands for the host's name where several hosts take turns, as on a cluster."""
 
     @classmethod
     def open(
@@ -40,6 +44,9 @@ class Workspace:
         with TemporaryFile(dir=self.results_folder):
             pass
 
+    def threads(self) -> AbstractContextManager[None]:
+        return Compute.parse(self.settings.section("compute"), "compute").applied()
+
     def cached_only(self) -> "Workspace":
         """A view that raises `NotCached` where this one would start work."""
         return replace(self, store=replace(self.store, read_only=True))
@@ -47,13 +54,17 @@ class Workspace:
     @cached_property
     def hardware(self) -> Hardware:
         # Probing imports torch, which takes seconds. A finished run is found with the last answer instead.
-        machine = [platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), version("torch")]
-        memo = self.store.folder / "hardware" / digest([*machine, self.device, self.precision])
+        machine = self.machine or [platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES")]
+        memo = (
+            self.store.folder / "hardware" / digest([machine, version("torch"), self.device, self.precision])
+        )
         if not self.store.read_only:
-            write_json(memo, asdict(Hardware.probe(self.device, self.precision)))
-        elif not memo.exists():
-            raise NotCached("hardware")
-        return Hardware(**read_json(memo))
+            write_json(memo, asdict(found := Hardware.probe(self.device, self.precision)))
+            return found
+        try:
+            return Hardware(**read_json(memo))
+        except (FileNotFoundError, UserError):
+            raise NotCached("hardware") from None
 
 
 def _folder(variable: str, default: str | Path) -> Path:

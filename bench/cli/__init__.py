@@ -11,7 +11,8 @@ from bench.cli.data import data
 from bench.cli.human import human
 from bench.cli.inspecting import compare, figure, list_things, report, table
 from bench.cli.running import generate, run, score
-from bench.errors import UserError
+from bench.cli.sweeping import clean, sweep
+from bench.errors import explain
 from bench.process import tune_process
 
 
@@ -19,14 +20,9 @@ class Bench(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
-        except UserError as error:
-            message = str(error)
-        except OSError as error:
-            if error.strerror is None:
+        except Exception as error:
+            if (message := explain(error)) is None:
                 raise
-            message = f"{error.strerror}: {error.filename}" if error.filename else error.strerror
         click.echo(f"Error: {message}", err=True)
         raise click.exceptions.Exit(2)
 
@@ -35,6 +31,7 @@ class Bench(click.Group):
     cls=Bench,
     commands=[
         run,
+        sweep,
         table,
         figure,
         compare,
@@ -43,6 +40,7 @@ class Bench(click.Group):
         score,
         generate,
         list_things,
+        clean,
         data,
         smoke,
         check,

@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from bench.cli import options
-from bench.cli.printing import print_columns, print_comparisons, print_json
+from bench.cli.printing import megabytes, print_columns, print_comparisons, print_json
 from bench.compare import compare as compare_rows
 from bench.dataset import Dataset
 from bench.errors import UserError
 from bench.figures import draw_figure, save_figure
+from bench.housekeeping import cache_use, list_runs
 from bench.records import read_records
 from bench.registry import DATASETS, METRICS, SYSTEMS, Registry
 from bench.report import build_report
@@ -97,16 +98,19 @@ def report(output: Path | None, **choice: str | None) -> None:
 def list_things(workspace: Workspace, kind: str | None, as_json: bool) -> None:
     """Show what exists, and whether it is ready."""
     found = {
-        name: list(_runs(workspace) if name == "runs" else _plugins(_REGISTRIES[name], workspace))
+        name: list(list_runs(workspace) if name == "runs" else _plugins(_REGISTRIES[name], workspace))
         for name in ([kind] if kind else _REGISTRIES)
     }
     if as_json:
         print_json(found[kind] if kind else found)
         return
     for name, rows in found.items():
-        columns = list(rows[0])[1:] if rows else []
-        print_columns(([_cell(value) for value in row.values()] for row in rows), [name, *columns])
+        columns = [column.removesuffix("_bytes") for column in list(rows[0])[1:]] if rows else []
+        print_columns(([_cell(*item) for item in row.items()] for row in rows), [name, *columns])
         click.echo()
+    if kind == "runs":
+        held = megabytes(sum(cache_use(workspace.store).values()))
+        click.echo(f"The cache holds {held}, shared stages included. `bench clean` frees it.")
 
 
 def _results() -> Path:
@@ -137,18 +141,11 @@ def _plugins(registry: Registry[Any], workspace: Workspace) -> Iterator[dict[str
         }
 
 
-def _runs(workspace: Workspace) -> Iterator[dict[str, Any]]:
-    for folder, record in read_records(workspace.results_folder).items():
-        yield {
-            "name": record.system,
-            "dataset": record.data.name,
-            "labels": "synthetic" if record.data.synthetic else record.data.labelled_by,
-            **record.model_dump(include={"preset", "protocol", "seed", "split", "overrides"}),
-            "folder": str(folder),
-        }
-
-
-def _cell(value: object) -> str:
+def _cell(column: str, value: object) -> str:
+    if value is None:
+        return ""
+    if column.endswith("_bytes") and isinstance(value, int):
+        return megabytes(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict):

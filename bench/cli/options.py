@@ -9,7 +9,7 @@ import click
 
 from bench.examples import TASKS
 from bench.registry import check_settings
-from bench.settings import Settings, parse_overrides
+from bench.settings import Settings, name_list, parse_overrides
 from bench.workspace import Workspace
 
 Command = Callable[..., None]
@@ -19,7 +19,7 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def names(_context: object, _option: object, given: str) -> list[str]:
-    return given.replace(",", " ").lower().split()
+    return name_list(given)
 
 
 system = click.option(

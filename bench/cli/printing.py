@@ -26,6 +26,10 @@ def print_columns(rows: Iterable[Sequence[object]], headers: Sequence[str] = ())
     click.echo(tabulate(list(rows), headers, "simple" if headers else "plain", disable_numparse=True))
 
 
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
 def scores_json(scores: Scores) -> dict[str, Any]:
     return {
         name: {"value": score.value, "signature": score.signature, **score.notes}

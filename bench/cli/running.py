@@ -105,7 +105,7 @@ def generate(
     planned = tuple(_parse_step(step, data.summary) for step in steps)
     if fit.new_system().uses_plan and not planned:
         raise UserError("Give a plan, such as: food=positive service=negative")
-    if fit.stores_weights and not workspace.store.locate("fit", fit.recipe).folder.exists():
+    if fit.stores_weights and not fit.place.is_whole():
         settings = workspace.settings
         raise UserError(
             f"{system} is not trained with these settings. First, with any --set that you gave here:\n"

@@ -12,7 +12,7 @@ from bench.records import Record
 from bench.store import atomic
 from bench.tables.build import select
 from bench.tables.groups import Choice
-from bench.tables.papers import CurvesSpec, SamplesSpec, ScoresSpec
+from bench.tables.papers import CurvesSpec, SamplesSpec, ScoresSpec, split_key
 from bench.tables.rows import measured_rows
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def draw_figure(
     if not figure.axes:
         have = {row.key for row in measured_rows(blocks[0].group, "models") if not row.variant}
         needed = dict.fromkeys(
-            key.partition(" ")[0] for key in [key for key in spec.rows if key not in have] or spec.rows
+            split_key(key)[0] for key in [key for key in spec.rows if key not in have] or spec.rows
         )
         raise UserError(f"Figure {number} needs more runs:\n" + "\n".join(map(blocks[0].command, needed)))
     return figure

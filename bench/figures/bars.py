@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bench.tables.groups import Block
-from bench.tables.papers import Paper, ScoresSpec
+from bench.tables.papers import Paper, ScoresSpec, split_key
 from bench.tables.rows import REFERENCES
 from bench.tables.scores import score_rows
 from bench.tables.table import metric_number, metric_title
@@ -14,7 +14,7 @@ _COLOURS = ("#a6cee3", "#1f78b4", "#fdbf6f", "#e66101")
 
 
 def draw_bars(figure: Any, paper: Paper, spec: ScoresSpec, blocks: list[Block]) -> None:
-    titles = [paper.row_title(*key.partition(" ")[::2]) for key in spec.rows]
+    titles = [paper.row_title(*split_key(key)) for key in spec.rows]
     values = [{row["system"]: row["measured"] for row in score_rows(paper, spec, block)} for block in blocks]
     drawn = [(block, rows) for block, rows in zip(blocks, values, strict=True) if all(map(rows.get, titles))]
     if not drawn:

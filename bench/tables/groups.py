@@ -1,17 +1,20 @@
-"""Decides which records may share a table: those of one preset, protocol, data fingerprint and judge."""
+"""Decides which records may share a table: those of one preset, protocol, data and judge."""
 
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from bench.errors import UserError
 from bench.hashing import digest
 from bench.prepared import DataSummary
-from bench.records import Record
+from bench.records import Record, is_reference
 from bench.settings import DEFAULT_PRESET, DEFAULT_PROTOCOL
 from bench.tables.papers import Paper
+
+_NEVER = (False, datetime.min.replace(tzinfo=UTC))
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,14 @@ class Group:
     protocol: str
     data: DataSummary
     judge: str | None
+    outside_data: str | None
     records: dict[Path, Record]
     """Oldest first."""
 
     @property
     def id(self) -> str:
-        return digest([self.preset, self.protocol, self.data.fingerprint, self.judge])[:6]
+        conditions = [self.preset, self.protocol, self.data.fingerprint, self.judge]
+        return digest([*conditions, *filter(None, [self.outside_data])])[:6]
 
     @property
     def judge_findings(self) -> str:
@@ -50,7 +55,8 @@ class Group:
 
     def __str__(self) -> str:
         judge = f", judge {self.judge}" if self.judge else ""
-        return f"{self.preset} preset, {self.protocol} protocol, {self.data.provenance}{judge}"
+        outside = f", also learning from {self.outside_data}" if self.outside_data else ""
+        return f"{self.preset} preset, {self.protocol} protocol, {self.data.provenance}{outside}{judge}"
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,9 @@ class Block:
     @property
     def notes(self) -> list[str]:
         shown = [f"{self.dataset}: {self.group}{self.group.judge_findings}."] if self.group else []
+        records = self.group.records if self.group else {}
+        if shipped := sorted({record.system for path, record in records.items() if is_reference(path)}):
+            shown.append(f"{self.dataset}: from bench's reference records: {', '.join(shipped)}.")
         return shown + [f"{self.dataset} also has --group {other.id}: {other}." for other in self.others]
 
     def row(self, paper: Paper, system: str) -> dict[str, Any]:
@@ -127,7 +136,7 @@ def _blocks(paper: Paper, records: Mapping[Path, Record], choice: Choice) -> lis
 
 
 def _groups(records: Mapping[Path, Record]) -> list[Group]:
-    """Newest last. A record that used no judge belongs with the records of any judge."""
+    """Newest last. A record with no judge belongs with those of any judge, and likewise for outside data."""
     by_conditions: dict[tuple[str, str, str], dict[Path, Record]] = {}
     for path, record in records.items():
         by_conditions.setdefault((record.preset, record.protocol, record.data.fingerprint), {})[path] = record
@@ -135,11 +144,32 @@ def _groups(records: Mapping[Path, Record]) -> list[Group]:
     for (preset, protocol, _), alike in by_conditions.items():
         judges: list[str | None] = [record.judge for record in alike.values() if record.judge]
         for judge in dict.fromkeys(judges or [None]):
-            members = {path: record for path, record in alike.items() if record.judge in (judge, None)}
-            groups.append(Group(preset, protocol, list(members.values())[-1].data, judge, members))
-    return sorted(
-        groups, key=lambda group: max(r.created for r in group.records.values() if r.judge == group.judge)
-    )
+            judged = {path: record for path, record in alike.items() if record.judge in (judge, None)}
+            corpora: list[str | None] = [r.outside_data for r in judged.values() if r.outside_data]
+            for corpus in dict.fromkeys(corpora or [None]):
+                members = _own_first({p: r for p, r in judged.items() if r.outside_data in (corpus, None)})
+                groups.append(
+                    Group(preset, protocol, list(members.values())[-1].data, judge, corpus, members)
+                )
+    return sorted(groups, key=_recency)
+
+
+def _own_first(records: Mapping[Path, Record]) -> dict[Path, Record]:
+    """A user's own run of a system takes the place of all its reference seeds, so no row blends the two."""
+    own = {r.system for path, r in records.items() if not (is_reference(path) or r.overrides)}
+    return {path: r for path, r in records.items() if not (is_reference(path) and r.system in own)}
+
+
+def _recency(group: Group) -> list[tuple[bool, datetime]]:
+    """By the newest record with its judge, then with its outside data. A user's own come first."""
+    records = [(not is_reference(path), record) for path, record in group.records.items()]
+    return [
+        max(
+            ((own, r.created) for own, r in records if getattr(r, field) == getattr(group, field)),
+            default=_NEVER,
+        )
+        for field in ("judge", "outside_data")
+    ]
 
 
 def _pick(groups: list[Group], choice: Choice) -> Group | None:

@@ -6,7 +6,7 @@ from typing import Any
 from bench.human.scores import agreement, human_scores
 from bench.human.study import Study
 from bench.tables.groups import Block
-from bench.tables.papers import HumanSpec, Paper
+from bench.tables.papers import HumanSpec, Paper, split_key
 from bench.tables.rows import REFERENCES, Measured, choose_anchor
 from bench.tables.scores import lay_out
 from bench.tables.table import Table, metric_title
@@ -37,7 +37,7 @@ def fill_human(
 
 def _rows(paper: Paper, spec: HumanSpec, block: Block, studies: Sequence[Study]) -> list[dict[str, Any]]:
     rated, published = human_scores(studies), spec.published.get(block.dataset, {})
-    keys = {paper.row_title(*key.partition(" ")[::2]): key for key in spec.rows}
+    keys = {paper.row_title(*split_key(key)): key for key in spec.rows}
     titles = sorted(
         (t for t in keys | dict.fromkeys(rated, "") if published or t in rated), key=REFERENCES.__eq__
     )
@@ -53,9 +53,7 @@ def _rows(paper: Paper, spec: HumanSpec, block: Block, studies: Sequence[Study])
         for title, own in zip(titles, scores, strict=True)
     ]
     named = [
-        Measured(*keys[title].partition(" ")[::2], "", None)
-        if title in keys
-        else Measured(title, "", "", None)
+        Measured(*split_key(keys[title]), "", None) if title in keys else Measured(title, "", "", None)
         for title in titles
     ]
     add_uncertainty(rows, scores, choose_anchor(named, scores, paper, spec.anchor, block.choice.against))

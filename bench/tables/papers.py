@@ -81,6 +81,12 @@ class Paper(BaseModel, extra="forbid", defer_build=True):
         return f"{system}-{model}" if model else system
 
 
+def split_key(key: str) -> tuple[str, str]:
+    """A row's system and model, as in `asrg G1`."""
+    system, _, model = key.partition(" ")
+    return system, model
+
+
 def find(kind: Literal["table", "figure"], number: int, paper: str | None) -> list[tuple[Paper, AnySpec]]:
     papers = {found.name: found for found in read_papers()}
     if paper is not None and paper.lower() not in papers:

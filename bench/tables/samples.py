@@ -2,7 +2,7 @@
 
 from bench.outputs import outputs_file
 from bench.tables.groups import Block
-from bench.tables.papers import Paper, SamplesSpec
+from bench.tables.papers import Paper, SamplesSpec, split_key
 from bench.tables.rows import measured_rows
 from bench.tables.table import Cell, Table
 from bench.tabular import Row, read_rows
@@ -10,14 +10,12 @@ from bench.text import split_sentences
 
 
 def fill_samples(table: Table, paper: Paper, spec: SamplesSpec, blocks: list[Block]) -> None:
-    titles = {key: paper.row_title(*key.partition(" ")[::2]) for key in spec.rows}
+    titles = {key: paper.row_title(*split_key(key)) for key in spec.rows}
     table.header = ["Dataset", "Plan", *titles.values()]
     for block in blocks:
         outputs = read_outputs(spec.rows, block)
         if block.dataset in paper.datasets:
-            table.commands += [
-                block.command(key.partition(" ")[0]) for key in spec.rows if key not in outputs
-            ]
+            table.commands += [block.command(split_key(key)[0]) for key in spec.rows if key not in outputs]
         if not outputs:
             continue
         candidates = next(iter(outputs.values()))

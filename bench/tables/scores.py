@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from bench.tables.groups import Block
-from bench.tables.papers import Paper, ScoresSpec
+from bench.tables.papers import Paper, ScoresSpec, split_key
 from bench.tables.rows import Measured, choose_anchor, comparable, measured_rows, reference_row
 from bench.tables.table import Cell, Number, Table, metric_number, metric_title
 from bench.tables.uncertainty import ANCHOR, Seeds, add_uncertainty, uncertainty_notes
@@ -61,7 +61,7 @@ def score_rows(paper: Paper, spec: ScoresSpec, block: Block) -> list[dict[str, A
     spec, found = _for_protocol(paper, spec, block), list(measured_rows(block.group, spec.source))
     usual = {row.key: row for row in found if not row.variant}
     shown = [
-        usual.get(key) or Measured(*key.partition(" ")[::2], "", None)
+        usual.get(key) or Measured(*split_key(key), "", None)
         for key in spec.rows
         if key in usual or block.dataset in paper.datasets
     ]

@@ -1,6 +1,8 @@
 """Tensors and a little JSON in one safetensors file, written whole or not at all."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from bench.errors import UserError
+from bench.progress import say
 from bench.store import atomic
 
 
@@ -24,7 +27,12 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, 
     }
     ready |= snapshot({name: tensor for name, tensor in tensors.items() if name not in ready})
     with atomic(path) as temporary:
-        save_file(ready, temporary, {"notes": json.dumps(notes or {})})
+        try:
+            save_file(ready, temporary, {"notes": json.dumps(notes or {})})
+        except SafetensorError as error:
+            if code := re.search(r"os error (\d+)", str(error)):
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from None
+            raise
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
@@ -34,6 +42,17 @@ def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             return {name: file.get_tensor(name) for name in names}, json.loads(file.metadata()["notes"])
     except SafetensorError as error:
         raise UserError(f"{path} is damaged ({error}). Delete its folder and run again.") from None
+
+
+def discard_if_damaged(path: Path) -> None:
+    """For a file that training can make again. Opening it checks its length against its header."""
+    if path.exists():
+        try:
+            with safe_open(path, "pt"):
+                pass
+        except SafetensorError:
+            say(f"{path} is damaged, so its stage starts again.")
+            path.unlink()
 
 
 def snapshot(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

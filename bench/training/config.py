@@ -32,6 +32,11 @@ class Decoding(Config):
     beams: PositiveInt = 5
     length_penalty: NonNegativeFloat = 0.0
     """Finished beams are ranked by log-probability over length to this power."""
+    token_reward: NonNegativeFloat = 0.0
+    """Added to that log-probability for each token, up to `rewarded_tokens` (Huang et al., 2017)."""
+    rewarded_tokens: NonNegativeInt = 16
+    beam_noise: NonNegativeFloat = 0.0
+    """The scale of the Gumbel noise on each candidate's log-probability, which makes outputs differ."""
     no_repeat_ngram: NonNegativeInt = 0
     min_tokens: NonNegativeInt = 1
     max_tokens: PositiveInt = 20

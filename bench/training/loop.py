@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -16,13 +17,11 @@ from bench.hardware import Hardware
 from bench.hashing import stable_number
 from bench.progress import bar, say
 from bench.training.batching import Indices, shuffled_batches
-from bench.training.checkpoint import load_tensors, save_tensors, snapshot
+from bench.training.checkpoint import discard_if_damaged, load_tensors, save_tensors, snapshot
 from bench.training.config import Training
 from bench.training.state import Curve, TrainingState
 
 M = TypeVar("M", bound=nn.Module)
-
-SECONDS_BETWEEN_CHECKPOINTS = 60.0
 
 
 @dataclass(frozen=True)
@@ -58,16 +57,19 @@ class Trainer:
         Called again after an interruption, it goes on from the last checkpoint, or loads the finished stage.
         """
         finished, checkpoint = (self.folder / f"{stage}.{end}" for end in ("safetensors", "checkpoint"))
+        for file in (finished, checkpoint):
+            discard_if_damaged(file)
         if not finished.exists():
             torch.manual_seed(stable_number(self.seed, stage))
             optimiser = _optimiser(model, objective, config)
+            optimiser.zero_grad()
             state = TrainingState(model, optimiser, torch.device(self.hardware.device))
             if checkpoint.exists():
                 state.restore(checkpoint)
                 say(f"{stage}: resuming at step {state.step}")
             self._run(stage, state, objective, config, checkpoint)
-            optimiser.zero_grad()
             save_tensors(finished, state.best, {"curve": state.curve})
+            del state, optimiser  # three copies' worth of the weights
             checkpoint.unlink(missing_ok=True)
         weights, notes = load_tensors(finished)
         model.eval().load_state_dict(weights)
@@ -85,7 +87,8 @@ class Trainer:
             per_epoch * part // config.checks_per_epoch % per_epoch for part in range(config.checks_per_epoch)
         }
         batches: list[Indices] = []
-        next_save = time.monotonic() + SECONDS_BETWEEN_CHECKPOINTS
+        interval = _checkpoint_seconds()
+        next_save = time.monotonic() + interval
         with bar(stage, total, state.step) as show:
             while state.step < total and state.checks_since_best < config.patience:
                 epoch, place = divmod(state.step, per_epoch)
@@ -96,9 +99,10 @@ class Trainer:
                 if state.step % per_epoch in checks:
                     self._check(stage, state, objective)
                 if (now := time.monotonic()) >= next_save:
+                    _refuse_divergence(stage, state)
                     state.save(checkpoint)
                     # A checkpoint of a large model takes seconds, so those come less often.
-                    next_save = now + SECONDS_BETWEEN_CHECKPOINTS * max(1, time.monotonic() - now)
+                    next_save = now + interval * max(1, time.monotonic() - now)
                 show(state.step)
 
     def _step(
@@ -118,11 +122,11 @@ class Trainer:
             say(f"Out of GPU memory: each batch now goes through in {state.parts} parts.")
         nn.utils.clip_grad_norm_(state.model.parameters(), config.clip, foreach=True)
         state.optimiser.step()
+        state.optimiser.zero_grad()
         state.step += 1
 
     def _take_gradients(self, state: TrainingState, objective: Objective, batch: Indices) -> bool:
         """False if the memory ran out. However many the parts, the gradient is the whole batch's."""
-        state.optimiser.zero_grad()
         parts = max(state.parts, math.ceil(objective.lengths[batch].sum() / objective.room))
         try:
             for part in np.array_split(batch, min(parts, len(batch))):
@@ -130,6 +134,7 @@ class Trainer:
                     loss = objective.loss(part)
                 (loss * (len(part) / len(batch))).backward()
         except torch.OutOfMemoryError:
+            state.optimiser.zero_grad()
             return False
         return True
 
@@ -137,13 +142,25 @@ class Trainer:
         state.model.eval()
         with torch.no_grad(), self.hardware.autocast():
             validation = objective.validate()
-            if not (math.isfinite(validation) and all(p.sum().isfinite() for p in state.model.parameters())):
-                raise UserError(
-                    f"{stage} diverged by step {state.step}: the loss is not finite. Lower its learning_rate."
-                )
+            _refuse_divergence(stage, state, validation)
             state.curve.append({"step": state.step, "validation": validation, **objective.observe()})
         if state.checks_since_best == 0:
+            state.best = {}  # freed first
             state.best = snapshot(state.model.state_dict())
+
+
+def _checkpoint_seconds() -> float:
+    given = os.environ.get("BENCH_CHECKPOINT_SECONDS") or "60"
+    if not given.replace(".", "", 1).isdecimal():
+        raise UserError(f"BENCH_CHECKPOINT_SECONDS must be a number, not {given!r}.")
+    return float(given)
+
+
+def _refuse_divergence(stage: str, state: TrainingState, loss: float = 0.0) -> None:
+    if not (math.isfinite(loss) and all(p.sum().isfinite() for p in state.model.parameters())):
+        raise UserError(
+            f"{stage} diverged by step {state.step}: the loss is not finite. Lower its learning_rate."
+        )
 
 
 def _optimiser(model: nn.Module, objective: Objective, config: Training) -> torch.optim.Optimizer:

@@ -27,11 +27,16 @@ def word_loss(
 @torch.no_grad()
 def word_log_probabilities(states: Tensor, layer: OutputLayer, targets: Tensor) -> Tensor:
     """log p(target) for each row. `targets` is [rows], or [rows, K] for several to a row."""
-    chunks, several = (
-        _chunks(states, layer.weight, getattr(layer, "bias", None)),
-        targets.view(len(states), -1),
-    )
+    chunks = _chunks(states, _lowered(layer.weight), getattr(layer, "bias", None))
+    several = targets.view(len(states), -1)
     return torch.cat([log_p.gather(1, several[rows]) for rows, log_p in chunks]).view_as(targets)
+
+
+def _lowered(tensor: Tensor) -> Tensor:
+    """Once, where autocast would do it again for each chunk."""
+    device = tensor.device.type
+    is_on = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return tensor.to(torch.get_autocast_dtype(device)) if is_on else tensor
 
 
 def _chunks(states: Tensor, matrix: Tensor, bias: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
@@ -58,8 +63,7 @@ class _WordLoss(torch.autograd.Function):
         loss, d_states = matrix.new_zeros(()), torch.empty_like(states)
         d_matrix = torch.zeros_like(matrix) if context.needs_input_grad[1] else None
         d_bias = None if bias is None else torch.zeros_like(bias)
-        if torch.is_autocast_enabled(device := states.device.type):
-            states, matrix = (tensor.to(torch.get_autocast_dtype(device)) for tensor in (states, matrix))
+        states, matrix = _lowered(states), _lowered(matrix)
         for rows, log_p in _chunks(states, matrix, bias):
             target, weight = targets[rows, None], weights[rows, None]
             loss -= (1 - smoothing) * (log_p.gather(1, target) * weight).sum()

@@ -54,6 +54,12 @@ class PseudoLabels:
             recipe["extractor"] = digest(self.extractor.recipe)
         return recipe
 
+    def origin(self) -> str | None:
+        """The corpus that the sentences come from, by its files, unless that is the dataset itself."""
+        if not self.config.sentences or "corpus" not in self._pool_recipe:
+            return None
+        return f"{self.config.corpus} {digest(self._pool_recipe['corpus']['files'])[:8]}"
+
     def labelled(self, examples: Sequence[Example]) -> list[Example]:
         """The dataset's own examples as systems learn from them, with every phrase's place."""
         return list(map(located, self.extractor.with_opinions(examples) if self.lacks_opinions else examples))

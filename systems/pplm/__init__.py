@@ -45,13 +45,13 @@ class PPLM(System):
 
     def generate(self, plans: Sequence[Plan]) -> list[Output]:
         from bench.systems.pplm.model import steered_decoder
-        from bench.systems.transformer.network import decode
+        from bench.systems.transformer.network import decode, openings
 
         config, outputs = self.config.decoding, []
         for start in track("Generating", range(0, len(plans), config.batch_size)):
             batch = plans[start : start + config.batch_size]
             seeds = [stable_number(self.seed, plan.id) for plan in batch]
-            prompts = [self.pieces.ids(plan.opening)[: config.prompt_tokens] for plan in batch]
+            prompts = openings(batch, self.pieces, config.prompt_tokens)
             with self.workspace.hardware.exact():
                 decoder = steered_decoder(self.gpt2, self.pieces, list(map(self.bag, batch)), config)
                 outputs += [Output(self.pieces.text(tokens)) for tokens in decode(*decoder, seeds, prompts)]

@@ -56,8 +56,12 @@ class Network(nn.Module, ABC, Generic[Item]):
         return Output(self.pieces.text(tokens))
 
     def write(self, plans: Sequence[Plan], decoding: PromptedDecoding, seeds: Sequence[int]) -> list[Output]:
-        prompts = [self.pieces.ids(plan.opening)[: decoding.prompt_tokens] for plan in plans]
+        prompts = openings(plans, self.pieces, decoding.prompt_tokens)
         return list(map(self.output, decode(*self.decoder(plans, decoding), seeds, prompts)))
+
+
+def openings(plans: Sequence[Plan], pieces: Pieces, tokens: int) -> list[list[int]]:
+    return [pieces.ids(plan.opening)[:tokens] for plan in plans]
 
 
 def decode(decoder: Decoder, state: State, seeds: Sequence[int], prompts: list[list[int]]) -> list[list[int]]:

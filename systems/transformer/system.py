@@ -72,6 +72,13 @@ class FinetunedSystem(System):
         extractor = {"the extractor's training data": lambda: self.pseudo_labels.extractor.training}
         return extractor | (pool if self.config.pseudo_labels.sentences else {})
 
+    def build_shared(self) -> None:
+        if self.task == "sentence":
+            self.pseudo_labels.findings()
+
+    def outside_data(self) -> str | None:
+        return self.pseudo_labels.origin() if self.task == "sentence" else None
+
     def opening_words(self) -> int:
         return self.decoding.prompt_tokens  # no word is less than a token
 

@@ -40,16 +40,19 @@ def test_greedy_takes_the_likeliest_allowed_token(device):
         assert written == [token for token in expected[1:] if token != END]
 
 
-@pytest.mark.parametrize("penalty", [0.0, 1.0])
-def test_a_wide_beam_finds_what_exhaustive_search_finds(penalty, device):
-    models = table(device)
-    written = decode(models, strategy="beam", beams=200, length_penalty=penalty)
+@pytest.mark.parametrize(("penalty", "reward"), [(0.0, 0.0), (1.0, 0.0), (0.0, 1.5), (0.6, 2.0)])
+def test_a_wide_beam_finds_what_exhaustive_search_finds(penalty, reward, device):
+    models, settings = table(device, 20), {"token_reward": reward, "rewarded_tokens": 3}
+    written = decode(models, strategy="beam", beams=200, length_penalty=penalty, **settings)
     texts = [
         list(words) for length in range(1, 5) for words in itertools.product(range(2, WORDS), repeat=length)
     ]
     for model, found in zip(models.cpu(), written, strict=True):
         ended = [[*text, END][:4] for text in texts]
-        scores = [log_probability(model, text) / len(text) ** penalty for text in ended]
+        scores = [
+            (log_probability(model, text) + reward * min(len(text), 3)) / len(text) ** penalty
+            for text in ended
+        ]
         assert found == texts[scores.index(max(scores))]
 
 
@@ -73,9 +76,15 @@ def test_sampling_follows_the_distribution(settings, expected):
     assert [drawn[token] / 3000 for token in (2, 3, 4)] == pytest.approx(expected, abs=0.03)
 
 
-@pytest.mark.parametrize("strategy", ["greedy", "sample", "beam"])
-def test_an_output_does_not_depend_on_its_batch(strategy, device):
-    models, settings = table(device), {"strategy": strategy, "max_tokens": 10}
+def test_gumbel_noise_of_scale_one_draws_from_the_distribution():
+    models = torch.tensor([9, 9, 0.5, 0.3, 0.2]).log().expand(3000, 1, WORDS, WORDS)
+    drawn = Counter(token for (token,) in decode(models, strategy="beam", max_tokens=1, beam_noise=1.0))
+    assert [drawn[token] / 3000 for token in (2, 3, 4)] == pytest.approx([0.5, 0.3, 0.2], abs=0.03)
+
+
+@pytest.mark.parametrize(("strategy", "noise"), [("greedy", 0), ("sample", 0), ("beam", 0), ("beam", 1)])
+def test_an_output_does_not_depend_on_its_batch(strategy, noise, device):
+    models, settings = table(device), {"strategy": strategy, "max_tokens": 10, "beam_noise": noise}
     together = decode(models, **settings)
     assert len(set(map(len, together))) > 1
     assert together == [decode(models[row : row + 1], [row], **settings)[0] for row in range(6)]

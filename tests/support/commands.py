@@ -1,6 +1,7 @@
 """Calls the command as a user does."""
 
 import json
+import os
 import shlex
 
 from click.testing import CliRunner
@@ -10,6 +11,11 @@ from bench.cli import cli
 
 def invoke(command):
     return CliRunner().invoke(cli, shlex.split(command), catch_exceptions=False)
+
+
+def in_child(command, environment):
+    os.environ.update(environment)
+    bench(command)
 
 
 def bench(command):

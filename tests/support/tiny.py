@@ -134,6 +134,19 @@ def network(name, device="cpu", dtype=torch.float64, spread=0.6):
     return model
 
 
+def loss(name, model):
+    """Every training loss of a network, on all the reviews."""
+    batch, device = as_arrays(REVIEWS), next(model.parameters()).device
+    if name == "asrg":
+        return model.loss(batch, torch.linspace(0.2, 1, 16, device=device).view(8, 2))
+    if name == "classifier":
+        reward = torch.linspace(0, 1, 96, device=device).view(8, 4, 3)
+        return model.labelled_loss(batch.words, batch.labels) + model.reward_loss(batch.words, reward)
+    if name == "c2f":
+        return sum(stage.loss(batch) for stage in (model.topics, model.sketches, model.words))
+    return model.loss(batch)
+
+
 def write(model, reviews, decoding, seeds=SEEDS):
     with Hardware(model.device.type).exact():
         return model.write(as_plans(reviews), decoding, seeds)

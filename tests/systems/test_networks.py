@@ -10,9 +10,9 @@ from tiny import (
     SEEDS,
     SYSTEMS,
     WORDS,
-    as_arrays,
     config,
     gradients,
+    loss,
     network,
     system,
     training_data,
@@ -27,19 +27,11 @@ DECODINGS = {
 
 
 def loss_and_gradient(name, device, precision):
-    model, batch = network(name, device, torch.float32, spread=0.3).train(), as_arrays(REVIEWS)
+    model = network(name, device, torch.float32, spread=0.3).train()
     model.training = False  # on its own, this turns off ASRG's noise; cuDNN's layers stay in train mode
     with Hardware(device, precision).autocast():
-        if name == "asrg":
-            loss = model.loss(batch, torch.linspace(0.2, 1, 16, device=device).view(8, 2))
-        elif name == "classifier":
-            reward = torch.linspace(0, 1, 96, device=device).view(8, 4, 3)
-            loss = model.labelled_loss(batch.words, batch.labels) + model.reward_loss(batch.words, reward)
-        elif name == "c2f":
-            loss = sum(stage.loss(batch) for stage in (model.topics, model.sketches, model.words))
-        else:
-            loss = model.loss(batch)
-    return loss.item(), gradients(model, loss)
+        value = loss(name, model)
+    return value.item(), gradients(model, value)
 
 
 def assert_near(actual, expected, tolerance):

@@ -4,7 +4,6 @@ import torch
 
 from bench.errors import UserError
 from bench.hardware import Hardware
-from bench.training import loop
 from bench.training.config import Training
 from bench.training.loop import Objective, Trainer
 
@@ -39,7 +38,7 @@ def train(folder, device="cpu", *, stop_after=None, config=CONFIG, validations=N
     "stop_after", [1, 5, 7, 14], ids=["first step", "epoch's end", "mid-epoch", "last step"]
 )
 def test_a_resumed_run_has_the_weights_of_an_unbroken_one(tmp_path, monkeypatch, device, stop_after):
-    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setenv("BENCH_CHECKPOINT_SECONDS", "0")
     unbroken, curve, _ = train(tmp_path / "unbroken", device)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "broken", device, stop_after=stop_after)
