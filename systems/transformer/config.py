@@ -17,6 +17,8 @@ class FinetunedConfig(Config):
     """A hub name, a folder, or "scratch"."""
     dropout: float = Field(ge=0, lt=1)
     train_embeddings: bool
+    max_labelled_words: NonNegativeInt
+    """Of a larger training split of sentences, only a sample of this size is learnt. 0 means no limit."""
     pseudo_labels: PseudoLabelsConfig
     pseudo_training: Training
     training: Training

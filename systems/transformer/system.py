@@ -3,11 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from bench import Output, Plan, System, Task, TrainingData
+from bench import Example, Output, Plan, System, Task, TrainingData
 from bench.datasets.pairs.pseudo_labels import PseudoLabels
+from bench.hashing import stable_number
 from bench.overlap import Screened
 from bench.prepared import PreparedData
 from bench.pretrained import Backbone, find_backbone
@@ -92,8 +94,10 @@ class FinetunedSystem(System):
 
         train, validation, extra, findings = data.train, data.validation, [], {}
         if self.task == "sentence":
+            train = sample_within(train, self.config.max_labelled_words)
             train, validation = map(self.pseudo_labels.labelled, (train, validation))
-            extra, findings = self.pseudo_labels.examples(), self.pseudo_labels.findings()
+            extra = self.pseudo_labels.examples()
+            findings = self.pseudo_labels.findings() | {"labelled sentences": len(train)}
         learnt = [*train, *extra]
         phrases = [f"{s.aspect} is {s.opinion} {s.sentiment} ," for e in learnt for s in e.plan.steps]
         pieces = self.new_pieces([*(example.text for example in learnt), *phrases])
@@ -143,3 +147,10 @@ class FinetunedSystem(System):
             return self.generate(plans)
         finally:
             self.network.load_state_dict(final)
+
+
+def sample_within(examples: Sequence[Example], words: int) -> Sequence[Example]:
+    """The same sample for every system and seed. It is never empty."""
+    drawn = sorted(examples, key=lambda example: stable_number("labelled", example.plan.id))
+    fitting = sum(total <= words for total in accumulate(len(example.text.split()) for example in drawn))
+    return drawn[: max(1, fitting)] if words and fitting < len(examples) else examples

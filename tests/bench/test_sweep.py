@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -156,7 +155,8 @@ def wait_for(find):
 
 
 def test_a_sweep_scores_the_same_serially_in_two_jobs_and_on_slurm_with_requeues(cluster, monkeypatch):
-    command = f"sweep {SMOKE} --systems asrg,lookup --device cpu"
+    write("bench.toml", "[presets.smoke]\ndatasets.demo = { labelled = 120, pool = 400 }")
+    command = f"sweep {SMOKE} --systems asrg,lookup --device cpu --metrics bleu-4,rouge-l,sentiment-acc"
     scores = []
 
     def work_in(name):
@@ -189,22 +189,23 @@ def test_a_sweep_scores_the_same_serially_in_two_jobs_and_on_slurm_with_requeues
         slurm("scontrol", "update", f"JobId={job}", "StartTime=now")  # else it waits two minutes
 
     work_in("slurm")
-    monkeypatch.setenv("BENCH_CHECKPOINT_SECONDS", "0.05")
+    monkeypatch.setenv("BENCH_CHECKPOINT_SECONDS", "0.02")
     with subprocess.Popen([sys.executable, "-m", "bench", *command.split(), "--slurm"]) as sweep:
         try:
-            job = hold_at("G0")
-            slurm("sbatch", "--partition=urgent", "--cpus-per-task=8", "--output=/dev/null", "--wrap=true")
-            restart(job)
-            hold_at("G1")
+            job = hold_at("G1")
             slurm("scancel", "--signal=USR2", job)  # the warning before a time limit
             slurm("scancel", "--signal=CONT", job)
+            restart(job)
+            hold_at("G2")
+            slurm("sbatch", "--partition=urgent", "--cpus-per-task=8", "--output=/dev/null", "--wrap=true")
             restart(job)
             assert sweep.wait(120) == 0
         finally:
             sweep.kill()
     note_scores("slurm")
     log = next(Path("slurm/results/logs").glob("*asrg*/*.out")).read_text()
-    assert len(re.findall("resuming at step", log)) == 2, log
+    assert "G1: resuming at step" in log and "DUE TO PREEMPTION" in log, log
+    assert log.count("Starting with JobEnvironment") == 3, log
     assert set(scores[0]) == {"asrg", "lookup"} and scores[0] == scores[1] == scores[2]
     assert [state for *_, state in states(f"{command} --slurm --dry-run")] == ["cached", "cached"]
 

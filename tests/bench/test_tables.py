@@ -90,6 +90,40 @@ def test_judges_are_never_mixed():
     assert len({"first", "second"} & set(rows())) == 1
 
 
+def as_reference(result, seed, **changes):
+    record = read_record(Path(result["record"]).parent).model_copy(update={"seed": seed, **changes})
+    write_record(Path(f"results/reference/yelp/{record.system}/seed{seed}"), record)
+
+
+def test_a_users_run_takes_the_place_of_a_systems_reference_seeds():
+    result = bench_json(RUN + "lookup")
+    for seed in (0, 1, 2):
+        as_reference(result, seed)
+        as_reference(result, seed, system="theirs")
+    before = {path: path.read_bytes() for path in Path("results/reference").rglob("*.json")}
+    bench(RUN + "lookup")
+    assert (rows()["lookup"]["seeds"], rows()["theirs"]["seeds"]) == ([0], [0, 1, 2])
+    assert "from bench's reference records: theirs." in bench("table 3 --dataset yelp")
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_reference_records_of_other_data_stay_apart_even_if_they_are_newer():
+    result = bench_json(RUN + "lookup")
+    record = read_record(Path(result["record"]).parent)
+    later = record.created.replace(year=3000)
+    other = record.data.model_copy(update={"fingerprint": "0" * 16})
+    as_reference(result, 0, system="theirs", data=other, created=later)
+    assert "lookup" in rows() and "theirs" not in rows()
+
+
+def test_systems_that_learnt_from_different_outside_corpora_are_never_mixed():
+    result = bench_json(RUN + "lookup")
+    as_reference(result, 0, system="theirs", outside_data="yelp 1111")
+    copy_record(result, "mine", system="mine", outside_data="yelp 2222")
+    assert {"lookup", "mine", "theirs"} & set(rows()) == {"lookup", "mine"}
+    assert "also learning from yelp 1111" in bench("table 3 --dataset yelp")
+
+
 def test_statistics_count_the_data():
     bench(f"{RUN}template")
     splits = demo_splits()
