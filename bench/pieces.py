@@ -59,6 +59,10 @@ class Pieces:
     def marks(self) -> list[int]:
         return [index for index, token in self.tokenizer.get_added_tokens_decoder().items() if token.special]
 
+    def continues_a_word(self, token: int) -> bool:
+        """Of a WordPiece token."""
+        return str(self.tokenizer.id_to_token(token)).startswith("##")
+
     def align(self, words: Sequence[str]) -> tuple[list[int], list[int]]:
         """Token ids, and the word that each belongs to. A word has the same ids wherever it stands."""
         if isinstance(self.tokenizer.model, models.WordPiece):

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 class ClassifierConfig(Config):
     dataset: str
     encoder: str
+    append_aspect: bool
+    """As published: BERT reads the sentence with each aspect after it. Or else once, for all its aspects."""
     capsule_size: PositiveInt
     dropout: float = Field(ge=0, lt=1)
     head_rate_scale: PositiveFloat

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from bench import SENTIMENTS, Example
 from bench.hardware import Hardware
-from bench.metrics.capsnet.model import CapsNet, lengths_of, margin_loss
+from bench.metrics.capsnet.model import CapsNet, margin_loss
+from bench.metrics.capsnet.readings import lengths_of
 from bench.pieces import Pieces
 from bench.pretrained import Backbone
 from bench.training.batching import Indices
@@ -32,14 +33,15 @@ def train_classifier(
     trainer = Trainer(hardware, config.seed, folder / "scratch")
     model = trainer.build("classifier", lambda: CapsNet(backbone, pieces, config))
     asked, labels = _questions(examples)
-    questions, targets = [model.encode(*question) for question in asked], torch.tensor(labels)
+    readings, targets = model.read(asked), torch.tensor(labels)
 
     def loss(batch: Indices) -> Tensor:
-        wanted = targets[batch].to(hardware.device, non_blocking=True)
-        return margin_loss(model([questions[row] for row in batch]), wanted)
+        chosen = [readings[row] for row in batch]
+        wanted = targets[[number for reading in chosen for number in reading.places]]
+        return margin_loss(model(chosen), wanted.to(hardware.device, non_blocking=True))
 
     scales = {"head": config.head_rate_scale}
-    objective = Objective(lengths_of(questions), loss, lambda: 1 - accuracy(model, validation), scales)
+    objective = Objective(lengths_of(readings), loss, lambda: 1 - accuracy(model, validation), scales)
     curve = trainer.train("Classifier", model, objective, config.training)
     pieces.save(folder)
     save_tensors(folder / "weights.safetensors", model.state_dict(), {"curve": curve})

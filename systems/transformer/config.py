@@ -19,6 +19,8 @@ class FinetunedConfig(Config):
     train_embeddings: bool
     max_labelled_words: NonNegativeInt
     """Of a larger training split of sentences, only a sample of this size is learnt. 0 means no limit."""
+    max_validation_words: NonNegativeInt
+    """The same for the sentences whose loss picks the weights to keep."""
     pseudo_labels: PseudoLabelsConfig
     pseudo_training: Training
     training: Training

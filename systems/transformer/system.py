@@ -95,6 +95,7 @@ class FinetunedSystem(System):
         train, validation, extra, findings = data.train, data.validation, [], {}
         if self.task == "sentence":
             train = sample_within(train, self.config.max_labelled_words)
+            validation = sample_within(validation, self.config.max_validation_words)
             train, validation = map(self.pseudo_labels.labelled, (train, validation))
             extra = self.pseudo_labels.examples()
             findings = self.pseudo_labels.findings() | {"labelled sentences": len(train)}
