@@ -5,7 +5,7 @@ from bench.metrics.bleu import ngram_statistics
 from bench.metrics.coverage import Coverage
 from bench.metrics.diversity import distinct_shares, matches_elsewhere
 from bench.metrics.meteor import PARAMETERS, Meteor, meteor
-from bench.metrics.ngrams import NgramConfig, count_ngrams
+from bench.metrics.ngrams import Integers, NgramConfig, count_ngrams
 from bench.metrics.signature import signature
 from bench.metrics.tokens import split_13a
 from bench.text import detokenise
@@ -25,7 +25,7 @@ class Precision(Metric):
         _, matches, totals = ngram_statistics(tuple(_pairs(sample)), split_13a)
         counts = np.hstack([matches[:, :order], totals[:, :order]])
         name = signature("precision", "sacrebleu", _NORMALISATION, order=order, smooth="exp", tok="13a")
-        return Score(precision(counts.sum(0).tolist()), name, counts.tolist(), form="precision")
+        return Score(_highest_precisions(counts.sum(0, keepdims=True))[0], name, counts.tolist(), form="precision")
 
 
 class SelfPrecision(Metric):
@@ -45,7 +45,7 @@ class SelfPrecision(Metric):
             *map(table.totals, orders),
         ]
         name = signature("self-precision", "sacrebleu", _NORMALISATION, order=order, texts=size, tok="13a")
-        return Score.mean(list(map(precision, np.column_stack(columns).tolist())), name)
+        return Score.mean(_highest_precisions(np.column_stack(columns)), name)
 
 
 class DistinctPerToken(Metric):
@@ -97,10 +97,10 @@ class SubstringCoverage(Coverage):
         return _tidied(phrase).lower() in _tidied(text).lower()
 
 
-def precision(sums: list[float]) -> float:
-    """Of the highest order. As in sacreBLEU, the kth order without a match is credited with 1 / 2^k."""
-    matches, total = sums[: len(sums) // 2], sums[-1]
-    return 100 * (matches[-1] or 0.5 ** matches.count(0)) / total if total else 0.0
+def _highest_precisions(counts: Integers) -> list[float]:
+    from bench.statistics.resampling import precisions
+
+    return [100 * float(share) for share in precisions(counts.astype(float))[:, -1]]
 
 
 def _union_rouge(output: str, reference: str) -> float:

@@ -58,7 +58,7 @@ def _weights(size: int, first: int, draws: int) -> Floats:
     return np.bincount(drawn.ravel(), minlength=draws * size).reshape(draws, size).astype(float)
 
 
-def _precisions(ngrams: Floats) -> Floats:
+def precisions(ngrams: Floats) -> Floats:
     """From matches and totals by order. The kth order without a match is credited with 1 / 2^k."""
     matches, totals = np.split(ngrams, 2, 1)
     credited = np.where(matches > 0, matches, 0.5 ** (matches == 0).cumsum(1))
@@ -66,9 +66,9 @@ def _precisions(ngrams: Floats) -> Floats:
 
 
 def _bleu(sums: Floats, _size: int) -> Floats:
-    precisions = _precisions(sums[:, 2:])
+    orders = precisions(sums[:, 2:])
     brevity = np.exp(1 - sums[:, 1] / sums[:, 0].clip(min=1)).clip(max=1)
-    values: Floats = 100 * brevity * precisions.prod(1) ** (1 / precisions.shape[1]) * (sums[:, 2] > 0)
+    values: Floats = 100 * brevity * orders.prod(1) ** (1 / orders.shape[1]) * (sums[:, 2] > 0)
     return values
 
 
@@ -77,5 +77,5 @@ _FORMS: dict[str, Callable[[Floats, int], Floats]] = {
     "mean": lambda sums, size: sums[:, 0] / size,
     "ratio": lambda sums, _: sums[:, 0] / sums[:, 1].clip(min=1e-12),
     "bleu": _bleu,
-    "precision": lambda sums, _: 100 * _precisions(sums)[:, -1],
+    "precision": lambda sums, _: 100 * precisions(sums)[:, -1],
 }

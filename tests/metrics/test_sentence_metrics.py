@@ -1,9 +1,12 @@
 import pytest
 import torch
 from sacrebleu.metrics import BLEU
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from bench import Output, Plan, Sample, Step
 from bench.metrics.capsnet.model import Head, margin_loss, squash
+from bench.metrics.capsnet.readings import read
+from bench.pieces import Pieces
 from bench.registry import METRICS
 from bench.runner import load_data
 from corpora import all_reviews, workspace
@@ -90,8 +93,9 @@ def test_coverage_is_a_share_of_all_pairs():
     ]
 
 
-def test_accuracy_needs_the_aspect_and_the_planned_sentiment():
-    place = workspace("demo")
+@pytest.mark.parametrize("settings", [[], ["append_aspect=false", "training.batch_size=8"]])
+def test_accuracy_needs_the_aspect_and_the_planned_sentiment(settings):
+    place = workspace("demo", *(f"classifier.{one}" for one in settings))
     data, metric = load_data(place, "demo", "sentence"), METRICS.create("acc", place)
     metric.prepare(data)
     test = data.split("test")
@@ -109,6 +113,22 @@ def test_accuracy_needs_the_aspect_and_the_planned_sentiment():
         for kind in ("positive", "neutral", "negative")
     ]
     assert sum(accuracy(texts, plans) for plans in each) == pytest.approx(1)
+
+
+def test_an_aspect_is_appended_or_else_found_wherever_it_is_a_whole_word():
+    words = ["[UNK]", "[CLS]", "[SEP]", "the", "wait", "##er", "staff", "and"]
+    tokenizer = Tokenizer(models.WordPiece({word: index for index, word in enumerate(words)}))
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    text = "The wait and the waiter and wait staff"
+    questions = [(text, "Wait"), ("staff", "staff"), (text, "waiter"), (text, "soup")]
+
+    shared, alone = read(questions, Pieces(tokenizer), append_aspect=False)
+    assert (shared.sentence, shared.suffix) == ([1, 3, 4, 7, 3, 4, 5, 7, 4, 6, 2], [])
+    assert (shared.places, alone.places) == ({0: [2, 8], 2: [5, 6], 3: range(11)}, {1: [1]})
+
+    pairs = read(questions, Pieces(tokenizer), append_aspect=True)
+    assert [pair.suffix for pair in pairs] == [[4, 2], [6, 2], [4, 5, 2], [0, 2]]
+    assert (pairs[2].sentence, pairs[2].places) == (shared.sentence, {2: range(11, 14)})
 
 
 def test_the_capsule_head_follows_its_equations():

@@ -10,6 +10,7 @@ from transformers import GPT2LMHeadModel, T5ForConditionalGeneration
 from bench.decoding import Decoder
 from bench.hardware import Hardware
 from bench.systems.transformer.network import Encoded
+from bench.systems.transformer.system import sample_within
 from commands import bench, bench_json, refusal, values
 from small_transformers import network, plans, sentences
 
@@ -189,6 +190,16 @@ def test_a_backbone_of_another_kind_is_refused(backbones):
 
 RUN = "run --dataset demo --task sentence --preset smoke --metrics cov-ao --set datasets.demo.labelled=40 "
 RUN += "--set pseudo_labels.sentences=0 --set training.epochs=2 "
+
+
+@pytest.mark.parametrize("words", [1, 30, 60])
+def test_a_limit_on_words_takes_the_same_sample_in_any_order(words):
+    sample = sample_within(sentences(), words)
+    assert sample == sample_within(sentences()[::-1], words)
+    sizes = [len(example.text.split()) for example in sample_within(sentences(), words + 30)]
+    assert len(sample) == 1 or sum(sizes[: len(sample)]) <= words
+    assert sum(sizes[: len(sample) + 1]) > words
+    assert sample_within(sentences(), 0) == sample_within(sentences(), 10_000) == sentences()
 
 
 def test_alsecond_end_to_end(device):
