@@ -12,7 +12,7 @@ import sentencex
 _CURLY_QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"', "``": '"', "''": '"'}
 _QUOTE = re.compile("|".join(_CURLY_QUOTES))
 _CLITIC = r"(?:n't|'(?:s|m|d|re|ve|ll))\b"
-_DETACHED_CLITIC = re.compile(rf"(?<=\w) (?={_CLITIC})", re.IGNORECASE)
+_DETACHED_CLITIC = re.compile(rf" (?={_CLITIC})(?<=\w )", re.IGNORECASE)  # a literal first is quicker
 _TOKEN = re.compile(
     rf"{_CLITIC}|\w+(?=n't\b)|\w+(?:(?:[-/]|(?<=\d)[.,:](?=\d)|(?!{_CLITIC})')\w+)*|\.{{2,}}|-+|\S"
 )

@@ -1,8 +1,9 @@
 """How often each text holds each n-gram, as arrays: the one pass behind BLEU, Dist-n and Self-BLEU."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from typing import TYPE_CHECKING, TypeAlias
 
 from pydantic import Field
@@ -49,22 +50,30 @@ def count_ngrams(texts: tuple[str, ...], split: Split = tokens) -> NgramTable:
     import numpy as np
 
     tokenised = list(map(split, texts))
-    words = list(chain.from_iterable(tokenised))
-    vocabulary = {word: number for number, word in enumerate(dict.fromkeys(words))}
-    word_ids = np.fromiter(map(vocabulary.__getitem__, words), np.int64, len(words))
     lengths = np.fromiter(map(len, tokenised), np.int64, len(texts))
+    number_of = defaultdict[str, int](count().__next__).__getitem__
+    words = np.fromiter(map(number_of, chain.from_iterable(tokenised)), np.int64, lengths.sum())
     owners = np.repeat(np.arange(len(texts)), lengths)
-    text_ends = lengths.cumsum()[owners]
+    words_left = lengths.cumsum()[owners] - np.arange(len(words))
 
     occurrences = {}
-    starts, ngrams = np.arange(len(words)), word_ids
+    starts, ngrams = np.arange(len(words)), np.zeros(len(words), np.int64)
     for order in range(1, MAX_ORDER + 1):
-        if order > 1:
-            # An n-gram is a shorter one and a word. Renumbering at each order keeps the key in 64 bits.
-            fits = starts + order <= text_ends[starts]
-            starts = starts[fits]
-            keys = ngrams[fits] * len(vocabulary) + word_ids[starts + order - 1]
-            ngrams = np.unique(keys, return_inverse=True)[1]
-        pairs, counts = np.unique(ngrams * len(texts) + owners[starts], return_counts=True)
-        occurrences[order] = Occurrences(pairs // len(texts), pairs % len(texts), counts)
+        # An n-gram is a shorter one and a word. The starts are in the order of the shorter ones, so a stable
+        # sort by that word brings equal n-grams together. A rank in the low bits makes the quick sort stable.
+        fitting = np.flatnonzero(words_left[starts] >= order)
+        keys = np.sort(words[starts[fitting] + order - 1] << 32 | fitting)
+        ranks = keys & (1 << 32) - 1
+        starts, is_new = starts[ranks], _changes(keys >> 32) | _changes(ngrams[ranks])
+        ngrams, holders = is_new.cumsum() - 1, owners[starts]
+        firsts = np.flatnonzero(is_new | _changes(holders))
+        occurrences[order] = Occurrences(ngrams[firsts], holders[firsts], np.diff(firsts, append=len(starts)))
     return NgramTable(lengths, occurrences)
+
+
+def _changes(values: Integers) -> "NDArray[np.bool]":
+    import numpy as np
+
+    changed = np.ones(len(values), bool)
+    changed[1:] = values[1:] != values[:-1]
+    return changed

@@ -25,7 +25,9 @@ class Precision(Metric):
         _, matches, totals = ngram_statistics(tuple(_pairs(sample)), split_13a)
         counts = np.hstack([matches[:, :order], totals[:, :order]])
         name = signature("precision", "sacrebleu", _NORMALISATION, order=order, smooth="exp", tok="13a")
-        return Score(_highest_precisions(counts.sum(0, keepdims=True))[0], name, counts.tolist(), form="precision")
+        return Score(
+            _highest_precisions(counts.sum(0, keepdims=True))[0], name, counts.tolist(), form="precision"
+        )
 
 
 class SelfPrecision(Metric):

@@ -1,5 +1,6 @@
 """Normalised text and 13a tokens, remembered so that all the metrics of a run share the work."""
 
+import re
 from functools import lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
 
 # Room for 32,000 outputs and their references. A review takes about a kilobyte.
 MEMO_SIZE = 2**16
+
+_MARKS = re.escape('!"#$%()*+,./:;=>?@[\\]^_`{|}~')
+_MARK_OR_RUN = re.compile(f"[{_MARKS}]|[^{_MARKS}]+")
+_NEEDS_CONTEXT = re.compile("[0-9&<]")
 
 normalised = lru_cache(MEMO_SIZE)(normalise)
 
@@ -31,8 +36,8 @@ def _split_word(word: str) -> tuple[str, ...]:
     # The first two cases cover most words, and are many times quicker than 13a's four substitutions.
     if word.isalpha():
         return (word,)
-    if word[-1] in ".,!?" and word[:-1].isalpha():
-        return word[:-1], word[-1]
+    if not _NEEDS_CONTEXT.search(word):
+        return tuple(_MARK_OR_RUN.findall(word))
     return tuple(_tokeniser()(word).split())
 
 

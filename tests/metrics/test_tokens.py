@@ -1,3 +1,5 @@
+from string import punctuation
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -24,6 +26,11 @@ def test_tokens(text, expected):
 
 @given(st.lists(st.sampled_from(AWKWARD), min_size=10, max_size=60).map("".join) | st.text())
 def test_splitting_word_by_word_equals_sacrebleu(text):
+    assert list(tokens(text)) == plain_tokens(text)
+
+
+def test_every_pair_of_marks_is_split_as_sacrebleu_splits_it():
+    text = " ".join(f"a{one}{other}b {one}{other}" for one in punctuation for other in punctuation)
     assert list(tokens(text)) == plain_tokens(text)
 
 
