@@ -58,7 +58,8 @@ class RateBeer(ReviewCorpus):
 def read_ratebeer(path: Path) -> Iterator[Row]:
     with open_bytes(path) as file:
         # The dump mixes encodings in a few names and reviews; those bytes become U+FFFD.
-        lines = enumerate(text_lines(file, str(path), errors="replace"), 1)
+        whole = enumerate(text_lines(file, str(path), errors="replace"), 1)
+        lines = ((number, part) for number, line in whole for part in line.rstrip().split("\r"))
         for number, line in lines:
             if line.strip():
                 layout = _literals if line.lstrip().startswith("{") else _blocks

@@ -46,13 +46,22 @@ EXPECTED = [
     ("name", "content"),
     [
         ("Ratebeer.txt", BLOCKS),
+        ("Ratebeer.txt", BLOCKS.replace("\n", "\r")),
         ("Ratebeer.txt", "\ufeff\r\n" + BLOCKS.replace("\n", "\r\n")),
         ("Ratebeer.txt", BLOCKS.replace("\n\n", "\n")),
         ("Ratebeer.txt.gz", gzip.compress(BLOCKS.encode(), mtime=0)),
         ("ratebeer.json", LITERALS),
         ("ratebeer.json.gz", DUMP),
     ],
-    ids=["blocks", "from Windows", "no blank lines", "gzipped blocks", "literals", "the dump"],
+    ids=[
+        "blocks",
+        "from an old Mac",
+        "from Windows",
+        "no blank lines",
+        "gzipped blocks",
+        "literals",
+        "the dump",
+    ],
 )
 def test_both_layouts(name, content):
     write(f"data/ratebeer/{name}", content)
