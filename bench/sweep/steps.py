@@ -37,6 +37,7 @@ class RunStep:
                 return RECORDED, "its weights are no longer in the cache"
             if run.fit.place.partial.exists():
                 return "left", "from the middle of fit"
+            run.fit.outputs(self.job.split)  # first, so that the detail names the earliest stage
             run.measure()
         except NotCached as missing:
             return "left", "" if missing.args[0] == "hardware" else f"from {missing}"

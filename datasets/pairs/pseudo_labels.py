@@ -56,7 +56,7 @@ class PseudoLabels:
 
     def origin(self) -> str | None:
         """The corpus that the sentences come from, by its files, unless that is the dataset itself."""
-        if not self.config.sentences or "corpus" not in self._pool_recipe:
+        if not self.config.sentences or self.data.summary.sizes["pool"]:
             return None
         return f"{self.config.corpus} {digest(self._pool_recipe['corpus']['files'])[:8]}"
 
