@@ -17,7 +17,7 @@ LIMITS = [f"decoding.{limit}_tokens={TOKENS}" for limit in ("min", "max")] + [f"
 
 
 def set_up(name, given):
-    plainly = [f"decoding.{extra}=0" for extra in ("token_reward", "beam_noise", "no_repeat_ngram")]
+    plainly = ["decoding.token_reward=0", "decoding.no_repeat_ngram=0"]
     plainly += ["hint=false"] if name == "alsecond" else []
     made = cases.system(
         name, given, *LIMITS, *plainly, f"decoding.batch_size={BATCH_SIZES[given.device][-1]}"

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
+import submitit  # noqa: F401 (inside a command, its reset of logging closes the stream of pytest)
 
 from bench.records import read_records
 from bench.sweep.local import share
