@@ -67,7 +67,7 @@ def claims(pairs: list[tuple[str, str]], metrics: list[str], records: Records) -
         try:
             results = compare(pair, records, Choice(protocol=DEFAULT_PROTOCOL))
         except UserError:
-            lines.append([" less ".join(pair), "not measured"])
+            lines.append([" less ".join(f"`{side}`" for side in pair), "not measured"])
             continue
         for result in results:
             names = " less ".join(side["system"].partition(" (")[0] for side in result["sides"])
@@ -84,24 +84,14 @@ def difference(metric: str, found: dict | None) -> str:
     return f"**{text}**" if found["p"] < 0.05 else text
 
 
-def protocols(records: Records) -> str:
-    metrics = ["bleu-4", "paper-bleu-4", "rouge-l", "paper-rouge-l", "cov-ao"]
-    both = {r.system for r in records.values() if r.protocol == "paper" and r.data.name == "aste"}
-    lines = [
-        [f"`{r.system}`", f"`{r.protocol}`", *(metric_number(m, r.scores[m].value) for m in metrics)]
-        for r in sorted(records.values(), key=lambda r: (r.system, r.protocol))
-        if r.system in both and (r.data.name, r.seed) == ("aste", 0)
-    ]
-    return markdown(["On ASTE's test split", "Protocol", *(f"`{name}`" for name in metrics)], lines)
-
-
 def costs(records: Records) -> str:
     lines = []
     for r in sorted(records.values(), key=lambda r: (r.data.task, r.data.name, r.system)):
-        if (r.protocol, r.seed) == (DEFAULT_PROTOCOL, 0) and sum(r.seconds.values()) > 30:
+        if (r.protocol, r.seed) == (DEFAULT_PROTOCOL, 0) and r.system not in ("lookup", "template"):
             figures = r.seconds["fit"] / 60, r.seconds["generate"] / 60, (r.peak_memory_mb or 0) / 1024
-            lines.append([f"`{r.system}`", r.data.title, *(f"{figure:.1f}" for figure in figures)])
-    return markdown(["System", "Data", "Training, minutes", "Generating", "Peak in training, GB"], lines)
+            lines.append([f"`{r.system}`", r.data.name, r.precision, *(f"{one:.1f}" for one in figures)])
+    header = ["System", "Data", "Precision", "Training, minutes", "Generating", "Peak in training, GB"]
+    return markdown(header, lines)
 
 
 def markdown(header: list[str], lines: list[list]) -> str:
@@ -121,7 +111,7 @@ PARTS: dict[str, Callable[[Records], str]] = {
         only=["PPLM", "T5", "UniLM", "BERT", "AlSeCond-G1 ", "References"],
     ),
     **{name: partial(scores, "asrg", name, [*REVIEW, "length"]) for name in ("yelp", "ratebeer")},
-    **{name: partial(scores, "alsecond", name, [*SENTENCE, "length"]) for name in ("aste", "mams")},
+    "aste": partial(scores, "alsecond", "aste", [*SENTENCE, "length"]),
     "asrg claims": partial(
         claims,
         [
@@ -139,7 +129,6 @@ PARTS: dict[str, Callable[[Records], str]] = {
         ],
         SENTENCE,
     ),
-    "protocols": protocols,
     "costs": costs,
 }
 
