@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+from pydantic_core import from_json  # twice as quick as `json` on the counts
 
 from bench.errors import UserError
 from bench.examples import Split
@@ -98,7 +99,7 @@ def write_record(folder: Path, record: Record) -> None:
 def read_record(folder: Path) -> Record:
     path = folder / "record.json"
     try:
-        stored = json.loads(path.read_bytes())
+        stored = from_json(path.read_bytes())
         if stored["format"] > FORMAT:
             raise UserError(f"{path} has format {stored['format']}, from a newer bench. Upgrade bench.")
         return Record.model_validate(stored)
