@@ -37,9 +37,8 @@ def run(
 ) -> Record:
     """As `bench run`. `settings` has the dotted keys of `--set`."""
     workspace = _workspace(preset, protocol, nest_overrides(settings or {}, system), device)
-    return runner.run(runner.Job(system, dataset, seed, _split(split), task, name_list(metrics)), workspace)[
-        0
-    ]
+    job = runner.Job(system, dataset, seed, _split(split), task, name_list(metrics))
+    return runner.run(job, workspace)[0]
 
 
 def plans(

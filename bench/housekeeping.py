@@ -10,7 +10,7 @@ from uuid import uuid4
 from bench import tickets
 from bench.errors import UserError
 from bench.records import is_reference, read_record
-from bench.store import STAGE_VERSIONS, Artefact, Store, disk_use, is_locked
+from bench.store import STAGE_VERSIONS, Store, disk_use, is_locked
 from bench.workspace import Workspace
 
 OWN_STAGES = ("fit", "generate", "score", tickets.FOLDER)
@@ -61,7 +61,7 @@ def _recorded(workspace: Workspace) -> Iterator[dict[str, Any]]:
             names = {"name": folder.parent.name, "dataset": folder.parent.parent.name}
             yield place | names | {"state": "unreadable", "advice": str(error)}
             continue
-        outputs = _artefact(workspace.store, "generate", record.outputs_key)
+        outputs = workspace.store.at("generate", record.outputs_key)
         fit = outputs.about["recipe"]["fit"] if outputs.is_whole() else None
         yield place | {
             "name": record.system,
@@ -81,8 +81,4 @@ def _unfinished(workspace: Workspace) -> Iterator[dict[str, Any]]:
 
 
 def _fit_use(store: Store, key: str | None) -> int:
-    return disk_use((fit := _artefact(store, "fit", key)).folder, fit.partial) if key else 0
-
-
-def _artefact(store: Store, stage: str, key: str) -> Artefact:
-    return Artefact(key, store.folder / stage / key)
+    return disk_use((fit := store.at("fit", key)).folder, fit.partial) if key else 0

@@ -72,7 +72,9 @@ class Store:
 
     def locate(self, stage: str, recipe: Mapping[str, Any]) -> Artefact:
         """Where an artefact is or would be."""
-        key = digest([stage, STAGE_VERSIONS.get(stage), recipe])
+        return self.at(stage, digest([stage, STAGE_VERSIONS.get(stage), recipe]))
+
+    def at(self, stage: str, key: str) -> Artefact:
         return Artefact(key, self.folder / stage / key)
 
     def get(self, stage: str, recipe: Mapping[str, Any], build: Callable[[Path], object]) -> Artefact:
