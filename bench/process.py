@@ -1,6 +1,7 @@
 """Process-wide settings. The command applies them; importing bench never does."""
 
 import ctypes
+import gc
 import os
 import platform
 import sys
@@ -15,6 +16,7 @@ def tune_process() -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     # By default OpenMP threads spin for milliseconds, which stalls training beside any other busy process.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    gc.set_threshold(50_000)  # imports and records make many small objects that all stay
     if platform.system() == "Linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         # glibc hands large blocks back at once, and every training step then pays to fault them in again.
         mallopt(_M_MMAP_THRESHOLD, 1 << 28)

@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -35,11 +35,12 @@ class Registry(Generic[P]):
     base: type[P]
 
     def names(self, settings: Settings) -> list[str]:
-        return list(dict.fromkeys(name for name, _ in self._registrations(settings)))
+        found = self._registrations(settings, settings.section(self.section))
+        return list(dict.fromkeys(name for name, _ in found))
 
     def load(self, name: str, settings: Settings) -> type[P]:
         """The class behind a registered name, or behind `path/to/file.py:Class`."""
-        targets = {target for other, target in self._registrations(settings) if other == name}
+        targets = {target for other, target in self._registrations(settings, [name]) if other == name}
         if len(targets) > 1:
             raise UserError(f"Two {self.section} are named {name!r}: {' and '.join(sorted(targets))}.")
         if not targets and ":" not in name:
@@ -80,8 +81,9 @@ class Registry(Generic[P]):
             if ":" not in name:
                 raise unknown(f"name under [{self.section}] in the settings:", name, known)
 
-    def _registrations(self, settings: Settings) -> Iterator[tuple[str, str]]:
-        for name in settings.section(self.section):
+    def _registrations(self, settings: Settings, names: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """Those of these names in the settings, and all that are installed."""
+        for name in names:
             table = settings.plugin(self.section, name)
             if "plugin" in table:
                 yield name, str(table["plugin"])
