@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from bench.errors import UserError
 from bench.hardware import Hardware
 from bench.hashing import stable_number
+from bench.process import release_freed_memory
 from bench.progress import bar, say
 from bench.training.batching import Indices, shuffled_batches
 from bench.training.checkpoint import discard_if_damaged, load_tensors, save_tensors, snapshot
@@ -127,7 +128,9 @@ class Trainer:
 
     def _take_gradients(self, state: TrainingState, objective: Objective, batch: Indices) -> bool:
         """False if the memory ran out. However many the parts, the gradient is the whole batch's."""
-        parts = max(state.parts, math.ceil(objective.lengths[batch].sum() / objective.room))
+        parts = max(state.parts, to_fit := math.ceil(objective.lengths[batch].sum() / objective.room))
+        if to_fit > 1:
+            release_freed_memory()
         try:
             for part in np.array_split(batch, min(parts, len(batch))):
                 with self.hardware.autocast():
