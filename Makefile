@@ -31,9 +31,11 @@ perf: $(INSTALLED)
 	$(BIN)/pip install -q -c constraints.txt -r perf/requirements.txt
 	$(BIN)/python perf/asrg_training.py
 	$(BIN)/python perf/transformer_training.py
+	$(BIN)/python perf/validation_loss.py
 	$(BIN)/python perf/decoding.py
 	$(BIN)/python perf/text_metrics.py
 	$(BIN)/python perf/prepare_yelp.py
+	$(BIN)/python perf/commands.py
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

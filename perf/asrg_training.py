@@ -4,8 +4,6 @@ The reviews are random ids with Yelp's shape, so it needs no data. Rates count r
 """
 
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import cases
@@ -40,28 +38,25 @@ def ours(device: str, batch_size: int) -> Timing:
 
     tune_process()
     import torch
+    from metered import time_training
 
     from bench.hardware import Hardware
     from bench.systems.asrg.generator import Generator
     from bench.systems.recurrent.network import summed_objective
-    from bench.training.loop import Trainer
 
-    (config, vocabulary, reviews), meter = (
-        set_up(device, batch_size),
-        Meter(device, WARM_UP[device], STEPS[device]),
-    )
+    config, vocabulary, reviews = set_up(device, batch_size)
+    model = Generator(vocabulary, config).to(device)
+    training = config.training.model_copy(update={"epochs": 1, "batch_size": batch_size})
 
     def loss(indices: Any) -> torch.Tensor:
         batch = reviews[indices]
-        meter.starting(len(batch.words.values))
         return model.loss(batch, torch.ones(batch.labels.shape, device=device))
 
-    with TemporaryDirectory() as folder:
-        trainer = Trainer(Hardware.probe(device), 0, Path(folder))
-        model = trainer.build("generator", lambda: Generator(vocabulary, config))
-        training = config.training.model_copy(update={"epochs": 1, "batch_size": batch_size})
-        trainer.train("timed", model, summed_objective(reviews, loss, float, {}), training)
-    return meter.timing()
+    return time_training(
+        lambda trainer: trainer.train("timed", model, summed_objective(reviews, loss, float, {}), training),
+        Hardware.probe(device),
+        Meter(device, WARM_UP[device], STEPS[device]),
+    )
 
 
 def plain(device: str, batch_size: int, bf16: bool) -> Timing:

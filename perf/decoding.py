@@ -1,28 +1,45 @@
 """Beam search against transformers' `generate` and CTranslate2, and PPLM against one example at a time.
 
-All sides use fp32. The models are not fine-tuned and would stop at odd places, so every output is 20 tokens.
+All sides use fp32. Beam search is raced twice: with briefly fine-tuned models, which end their sentences
+as in a real run, and with every output held to 20 tokens, where there is the least work to spare.
 """
 
+from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
+from itertools import takewhile
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cases
-from timing import Timing, clock, race
+from timing import Timing, clock, race, time_in_child
 
 TOKENS, BEAMS = 20, 5
 PLANS = {"cpu": 64, "cuda": 1024}
-BATCH_SIZES = {"cpu": (16, 64), "cuda": (256, 1024)}  # a rival gets the best of these
-LIMITS = [f"decoding.{limit}_tokens={TOKENS}" for limit in ("min", "max")] + [f"decoding.beams={BEAMS}"]
+BATCH_SIZES = {"cpu": (8, 24, 64), "cuda": (256, 1024)}  # a rival gets the best of these
 
 
-def set_up(name, given):
-    plainly = ["decoding.token_reward=0", "decoding.no_repeat_ngram=0"]
-    plainly += ["hint=false"] if name == "alsecond" else []
-    made = cases.system(
-        name, given, *LIMITS, *plainly, f"decoding.batch_size={BATCH_SIZES[given.device][-1]}"
-    )
-    plans = [example.plan for example in cases.sentences(given.offline)[: PLANS[given.device]]]
+@dataclass(frozen=True)
+class Search:
+    name: str
+    backbone: Path
+    shortest: int
+    longest: int
+
+    @property
+    def continues(self):
+        """Whether the output follows the source in one sequence."""
+        return self.name == "alsecond"
+
+
+def set_up(search, given):
+    """The search is a plain one, since the rivals have no hint and no reward for length."""
+    decoding = {"beams": BEAMS, "token_reward": 0, "no_repeat_ngram": 0, "min_tokens": search.shortest}
+    decoding |= {"max_tokens": search.longest, "batch_size": BATCH_SIZES[given.device][-1]}
+    settings = [f"backbone={search.backbone}", *(f"decoding.{key}={v}" for key, v in decoding.items())]
+    made = cases.system(search.name, given, *settings, *["hint=false"] * search.continues)
+    unseen = cases.sentences(given.offline)[cases.TUNING_SENTENCES :]
+    plans = [example.plan for example in unseen[: PLANS[given.device]]]
     return made, made.build(made.new_pieces([])).eval(), plans
 
 
@@ -35,9 +52,7 @@ def timed(write, inputs, given, batch_sizes):
     for size in batch_sizes:
         start = clock(given.device)
         texts = write(inputs, size)
-        timings.append(
-            Timing(clock(given.device) - start, f"batch {size}, first texts {digest(texts[:8])[:6]}")
-        )
+        timings.append(Timing(clock(given.device) - start, f"batch {size}, texts {digest(texts)[:6]}"))
     return min(timings, key=lambda timing: timing.seconds)
 
 
@@ -49,69 +64,79 @@ def in_batches(write, sources, size):
     return [texts[row] for row in range(len(sources))]
 
 
-def our_search(name, given):
+def our_search(search, given):
     from bench.process import tune_process
 
     tune_process()
-    made, network, plans = set_up(name, given)
+    made, network, plans = set_up(search, given)
     made.network = network.to(given.device)
     return timed(
         lambda some, _: [o.text for o in made.generate(some)], plans, given, [made.decoding.batch_size]
     )
 
 
-def rival_inputs(name, given):
+def rival_inputs(search, given):
     import torch
 
-    made, network, plans = set_up(name, given)
+    made, network, plans = set_up(search, given)
     with torch.no_grad():
         decoder = network.decoder(plans[:1], made.decoding)[0]
-    sources = [network.source(plan) + [decoder.start] * (name == "alsecond") for plan in plans]
-    return made.backbone.folder, network.pieces, sources, list(decoder.banned), decoder.end
+    sources = [network.source(plan) + [decoder.start] * search.continues for plan in plans]
+
+    def text(tokens):
+        return network.pieces.text(list(takewhile(decoder.end.__ne__, tokens)))
+
+    return made.backbone.folder, network.pieces, sources, decoder, text
 
 
-def generate(name, given):
+def generate(search, given):
     import transformers
     from plain_transformers import padded
 
-    folder, pieces, sources, banned, end = rival_inputs(name, given)
-    kind = transformers.GPT2LMHeadModel if name == "alsecond" else transformers.T5ForConditionalGeneration
-    model, side = kind.from_pretrained(folder).to(given.device), "left" if name == "alsecond" else "right"
-    settings = {"min_new_tokens": TOKENS, "max_new_tokens": TOKENS, "suppress_tokens": banned or None}
+    folder, _, sources, decoder, text = rival_inputs(search, given)
+    kind = transformers.GPT2LMHeadModel if search.continues else transformers.T5ForConditionalGeneration
+    model, side = kind.from_pretrained(folder).to(given.device), "left" if search.continues else "right"
+    settings = {
+        "num_beams": BEAMS,
+        "length_penalty": 0.0,
+        "min_new_tokens": search.shortest,
+        "max_new_tokens": search.longest,
+        "suppress_tokens": list(decoder.banned) or None,
+        "pad_token_id": decoder.end,
+    }
 
     def write(batch):
         ids, mask = (
             padded(rows, given.device, 0, side) for rows in (batch, [[1] * len(row) for row in batch])
         )
-        written = model.generate(ids, attention_mask=mask, num_beams=BEAMS, pad_token_id=end, **settings)
-        return list(map(pieces.text, written[:, -TOKENS:].tolist()))
+        written = model.generate(ids, attention_mask=mask, **settings)
+        return list(map(text, written[:, ids.shape[1] if search.continues else 1 :].tolist()))
 
     return timed(partial(in_batches, write), sources, given, BATCH_SIZES[given.device])
 
 
-def ctranslate2(name, given):
+def ctranslate2(search, given):
     import ctranslate2
     import torch
 
-    folder, pieces, sources, banned, _ = rival_inputs(name, given)
+    folder, pieces, sources, decoder, text = rival_inputs(search, given)
     tokens, threads = pieces.tokenizer.id_to_token, torch.get_num_threads()
-    settings = {"beam_size": BEAMS, "suppress_sequences": [[tokens(i)] for i in banned if tokens(i)]}
+    banned = [[tokens(token)] for token in decoder.banned if tokens(token)]
+    settings = {"beam_size": BEAMS, "length_penalty": 0.0, "suppress_sequences": banned}
     with TemporaryDirectory() as converted:
         ctranslate2.converters.TransformersConverter(str(folder)).convert(converted, force=True)
-        kind = ctranslate2.Generator if name == "alsecond" else ctranslate2.Translator
+        kind = ctranslate2.Generator if search.continues else ctranslate2.Translator
         model = kind(converted, given.device, compute_type="float32", intra_threads=threads)
 
     def write(batch):
         words = [list(map(tokens, source)) for source in batch]
-        if name == "t5":
-            found = model.translate_batch(
-                words, min_decoding_length=TOKENS, max_decoding_length=TOKENS, **settings
-            )
-            return [pieces.text(list(map(pieces.mark, result.hypotheses[0]))) for result in found]
-        found = model.generate_batch(
-            words, min_length=TOKENS, max_length=TOKENS, include_prompt_in_result=False, **settings
-        )
-        return [pieces.text(result.sequences_ids[0][-TOKENS:]) for result in found]
+        if search.continues:
+            limits = {"min_length": search.shortest, "max_length": search.longest}
+            found = model.generate_batch(words, include_prompt_in_result=False, **limits, **settings)
+            return [text(result.sequences_ids[0]) for result in found]
+        limits = {"min_decoding_length": search.shortest, "max_decoding_length": search.longest}
+        found = model.translate_batch(words, **limits, **settings)
+        return [text(map(pieces.mark, result.hypotheses[0])) for result in found]
 
     return timed(partial(in_batches, write), sources, given, BATCH_SIZES[given.device])
 
@@ -127,7 +152,7 @@ def pplm(given, batched):
 
     from bench import TrainingData
 
-    made = cases.system("pplm", given, *LIMITS)
+    made = cases.system("pplm", given, f"decoding.min_tokens={TOKENS}", f"decoding.max_tokens={TOKENS}")
     made.fit(TrainingData([], [], [], ()), None)
     config, mark = made.config.decoding, made.pieces.mark("<|endoftext|>")
     plans = [
@@ -160,11 +185,14 @@ def main():
             rivals = {"one example at a time": (partial(pplm, given, False), 10)}
             race("PPLM on gpt2", partial(pplm, given, True), rivals, given.rounds)
             continue
-        rivals = {"generate": (partial(generate, name, given), 2)}
-        if find_spec("ctranslate2") and not given.offline:
-            rivals["CTranslate2"] = (partial(ctranslate2, name, given), None)
-        job = f"Beam search on {cases.BACKBONES[name]}, {PLANS[given.device]} plans"
-        race(job, partial(our_search, name, given), rivals, given.rounds)
+        backbone = time_in_child(partial(cases.tuned_backbone, name, given)).result
+        for ends, limits in (("its own ends", (1, 48)), (f"{TOKENS} tokens each", (TOKENS, TOKENS))):
+            search = Search(name, backbone, *limits)
+            rivals = {"generate": (partial(generate, search, given), 2)}
+            if find_spec("ctranslate2") and not given.offline:
+                rivals["CTranslate2"] = (partial(ctranslate2, search, given), None)
+            job = f"Beam search on {cases.BACKBONES[name]}, {PLANS[given.device]} plans, {ends}"
+            race(job, partial(our_search, search, given), rivals, given.rounds)
 
 
 if __name__ == "__main__":

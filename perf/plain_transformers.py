@@ -3,10 +3,13 @@
 The benchmarks race these, and the tests hold the fast paths to them.
 """
 
+import random
+from functools import partial
+
 import torch
+import transformers
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
-from transformers import DynamicCache
 
 IGNORED = -100
 
@@ -88,6 +91,31 @@ def bert_gen_loss(model, items, slots, smoothing):
     )
 
 
+def rival(name, made, network):
+    """A fresh copy of a system's backbone, its loss on a batch, and a way to give `network` its weights."""
+    folder, config = made.backbone.folder, made.config
+    if name == "alsecond":
+        fresh, own = transformers.GPT2Model.from_pretrained(folder), network.gpt2.model
+        model = torch.nn.ModuleList([fresh, network.queries])
+        loss = partial(alsecond_loss, fresh, network.queries, mark=network.mark, config=config)
+    elif name == "t5":
+        model = fresh = transformers.T5ForConditionalGeneration.from_pretrained(folder)
+        own, loss = network.model, partial(t5_loss, fresh)
+    else:
+        model = fresh = transformers.BertForMaskedLM.from_pretrained(folder)
+        own, mask = network.model, network.mask
+
+        def loss(batch):
+            slots = [corrupted(item.target, mask, fresh.config.vocab_size) for item in batch]
+            return bert_gen_loss(fresh, batch, slots, config.label_smoothing)
+
+    return model, loss, lambda: own.load_state_dict(fresh.state_dict())
+
+
+def corrupted(tokens, mask, vocabulary_size):
+    return [random.choices([mask, random.randrange(vocabulary_size), t], [8, 1, 1])[0] for t in tokens]
+
+
 def pplm(model, mark, bag, config, choose):
     """One example, as published: a plain pass over the whole text, then gradient steps on the whole cache.
 
@@ -95,7 +123,7 @@ def pplm(model, mark, bag, config, choose):
     """
 
     def after(past, token):
-        cache = DynamicCache()
+        cache = transformers.DynamicCache()
         for number, (keys, values) in enumerate(past):
             cache.update(keys, values, number)
         states = model.transformer(torch.tensor([[token]], device=model.device), cache)[0]

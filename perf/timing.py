@@ -34,8 +34,12 @@ class Meter:
             self.times.append(clock(self.device))
         self.tokens.append(tokens)
 
+    @property
+    def seconds(self) -> float:
+        return self.times[1] - self.times[0]
+
     def timing(self) -> Timing:
-        rate = sum(self.tokens[self.first : self.last]) / (self.times[1] - self.times[0])
+        rate = sum(self.tokens[self.first : self.last]) / self.seconds
         return Timing(1 / rate, f"{rate:,.0f} tokens/s")
 
 

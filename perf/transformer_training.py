@@ -4,8 +4,6 @@ The batch size is part of what is trained, so it is the same on both sides; --ba
 """
 
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cases
 from timing import Meter, race
@@ -36,47 +34,28 @@ def ours(name, given):
     from bench.process import tune_process
 
     tune_process()
+    from metered import time_training
+
     from bench.systems.transformer.finetuning import Finetuning
-    from bench.training.loop import Trainer
 
     made, network, examples, meter = set_up(name, given)
     network.to(given.device)
-
-    class Metered(Trainer):
-        def _step(self, state, objective, batch, *rest):
-            meter.starting(int(objective.lengths[batch].sum()))
-            super()._step(state, objective, batch, *rest)
-
     training = made.training.model_copy(
         update={"epochs": 1, "batch_size": given.batch_size, "checks_per_epoch": 1}
     )
-    with TemporaryDirectory() as folder:
-        trainer = Metered(made.workspace.hardware, 0, Path(folder))
-        Finetuning(network, examples, examples[:1], trainer).train("timed", training)
-    return meter.timing()
+    return time_training(
+        lambda trainer: Finetuning(network, examples, examples[:1], trainer).train("timed", training),
+        made.workspace.hardware,
+        meter,
+    )
 
 
 def plain(name, given, bf16):
     import plain_transformers
     import torch
-    import transformers
 
     made, network, examples, meter = set_up(name, given)
-    items, config, folder = network.encode(examples), made.config, made.backbone.folder
-    if name == "alsecond":
-        gpt2, queries, mark = transformers.GPT2Model.from_pretrained(folder), network.queries, network.mark
-        model = torch.nn.ModuleList([gpt2, queries])
-        loss = partial(plain_transformers.alsecond_loss, gpt2, queries, mark=mark, config=config)
-    elif name == "t5":
-        model = transformers.T5ForConditionalGeneration.from_pretrained(folder)
-        loss = partial(plain_transformers.t5_loss, model)
-    else:
-        model, mask = transformers.BertForMaskedLM.from_pretrained(folder), network.mask
-
-        def loss(batch):
-            slots = [[mask] * len(item.target) for item in batch]
-            return plain_transformers.bert_gen_loss(model, batch, slots, config.label_smoothing)
-
+    items, (model, loss) = network.encode(examples), plain_transformers.rival(name, made, network)[:2]
     del network
     torch.backends.cuda.enable_cudnn_sdp(False)  # it is slow on changing shapes, for either side
     optimiser = torch.optim.AdamW(model.to(given.device).train().parameters(), 1e-4, fused=bf16 or None)

@@ -1,0 +1,46 @@
+"""bench's training loop under a clock, and the share of the machine's matrix-product rate that it reaches."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+from timing import clock
+from torch.utils.flop_counter import FlopCounterMode
+
+from bench.training.loop import Trainer
+
+SIDE = {"cpu": 2048, "cuda": 8192}  # of the square matrices that measure the machine
+
+
+def time_training(train, hardware, meter):
+    """`train` takes a `Trainer`, and runs one step more than the meter times."""
+    batches, counter = [], FlopCounterMode(display=False)
+
+    class Metered(Trainer):
+        def _step(self, state, objective, batch, *rest):
+            meter.starting(int(objective.lengths[batch].sum()))
+            if len(batches) == meter.last:
+                with counter:  # counting is slow, so the timed batches go through again
+                    for timed in batches[meter.first :]:
+                        self._take_gradients(state, objective, timed)
+                        state.optimiser.zero_grad()
+            batches.append(batch)
+            super()._step(state, objective, batch, *rest)
+
+    with TemporaryDirectory() as folder:
+        train(Metered(hardware, 0, Path(folder)))
+    timing, best = meter.timing(), product_rate(hardware)
+    share = counter.get_total_flops() / meter.seconds / best
+    return replace(timing, result=f"{timing.result}, {share:.0%} of {best / 1e9:,.0f} GFLOPS")
+
+
+def product_rate(hardware):
+    """Operations a second in one large product at the training precision: the best of several."""
+    side, kind = SIDE[hardware.device], torch.bfloat16 if hardware.precision == "bf16" else torch.float32
+    matrix, seconds = torch.randn(side, side, dtype=kind, device=hardware.device), []
+    for _ in range(8):
+        start = clock(hardware.device)
+        torch.mm(matrix, matrix)
+        seconds.append(clock(hardware.device) - start)
+    return 2 * side**3 / min(seconds)
