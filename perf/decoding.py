@@ -33,9 +33,10 @@ class Search:
 
 
 def set_up(search, given):
-    """The search is a plain one, since the rivals have no hint and no reward for length."""
-    decoding = {"beams": BEAMS, "token_reward": 0, "no_repeat_ngram": 0, "min_tokens": search.shortest}
-    decoding |= {"max_tokens": search.longest, "batch_size": BATCH_SIZES[given.device][-1]}
+    """The search is a plain one, since the rivals have no hint, no noise and no reward for length."""
+    decoding = {"beams": BEAMS, "token_reward": 0, "beam_noise": 0, "no_repeat_ngram": 0}
+    decoding |= {"min_tokens": search.shortest, "max_tokens": search.longest}
+    decoding |= {"batch_size": BATCH_SIZES[given.device][-1]}
     settings = [f"backbone={search.backbone}", *(f"decoding.{key}={v}" for key, v in decoding.items())]
     made = cases.system(search.name, given, *settings, *["hint=false"] * search.continues)
     unseen = cases.sentences(given.offline)[cases.TUNING_SENTENCES :]
