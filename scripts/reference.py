@@ -111,7 +111,7 @@ PARTS: dict[str, Callable[[Records], str]] = {
         only=["PPLM", "T5", "UniLM", "BERT", "AlSeCond-G1 ", "References"],
     ),
     **{name: partial(scores, "asrg", name, [*REVIEW, "length"]) for name in ("yelp", "ratebeer")},
-    "aste": partial(scores, "alsecond", "aste", [*SENTENCE, "length"]),
+    **{name: partial(scores, "alsecond", name, [*SENTENCE, "length"]) for name in ("aste", "mams")},
     "asrg claims": partial(
         claims,
         [
