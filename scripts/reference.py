@@ -89,8 +89,9 @@ def costs(records: Records) -> str:
     for r in sorted(records.values(), key=lambda r: (r.data.task, r.data.name, r.system)):
         if (r.protocol, r.seed) == (DEFAULT_PROTOCOL, 0) and r.system not in ("lookup", "template"):
             figures = r.seconds["fit"] / 60, r.seconds["generate"] / 60, (r.peak_memory_mb or 0) / 1024
-            lines.append([f"`{r.system}`", r.data.name, r.precision, *(f"{one:.1f}" for one in figures)])
-    header = ["System", "Data", "Precision", "Training, minutes", "Generating", "Peak in training, GB"]
+            device = f"{r.precision}, {r.device.rpartition(', ')[2].replace('1 threads', '1 thread')}"
+            lines.append([f"`{r.system}`", r.data.name, device, *(f"{one:.1f}" for one in figures)])
+    header = ["System", "Data", "Run in", "Training, minutes", "Generating", "Peak in training, GiB"]
     return markdown(header, lines)
 
 
