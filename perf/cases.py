@@ -11,6 +11,7 @@ from timing import time_in_child
 
 BACKBONES = {"alsecond": "gpt2", "pplm": "gpt2", "t5": "t5", "bert-gen": "bert"}
 TUNING_SENTENCES = 400
+RIVALS_DROPOUT = "dropout=0.1"  # the plain loops take it from the backbones' own settings
 
 
 def options(description, timed=True):

@@ -14,7 +14,7 @@ STEPS = {"cpu": (1, 4), "cuda": (8, 30)}  # to warm up, and timed
 def set_up(name, given):
     import numpy as np
 
-    made, examples = cases.system(name, given), cases.sentences(given.offline)
+    made, examples = cases.system(name, given, cases.RIVALS_DROPOUT), cases.sentences(given.offline)
     rows = np.random.default_rng(0).integers(
         len(examples), size=(sum(STEPS[given.device]) + 1) * given.batch_size
     )

@@ -24,7 +24,7 @@ def validation_loss(name, given, plainly):
     from bench.systems.transformer.finetuning import Finetuning
     from bench.training.loop import Trainer
 
-    made = cases.system(name, given)
+    made = cases.system(name, given, cases.RIVALS_DROPOUT)
     training = made.training.model_copy(update={"epochs": 1, "checks_per_epoch": 1})
     with TemporaryDirectory() as folder:
         trainer = Trainer(made.workspace.hardware, 0, Path(folder))
