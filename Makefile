@@ -29,8 +29,8 @@ gpu: $(INSTALLED)
 
 perf: $(INSTALLED)
 	$(BIN)/pip install -q -c constraints.txt -r perf/requirements.txt
-	$(BIN)/python perf/asrg_training.py
-	$(BIN)/python perf/transformer_training.py
+	$(BIN)/python perf/training.py
+	$(BIN)/python perf/reward.py
 	$(BIN)/python perf/validation_loss.py
 	$(BIN)/python perf/decoding.py
 	$(BIN)/python perf/text_metrics.py

@@ -18,6 +18,8 @@ Precision = Literal["fp32", "bf16"]
 class Compute(Config):
     threads: NonNegativeInt
     """How many a run uses on a CPU; 0 means all that it is given. Their number changes the rounding."""
+    cpu_bf16: bool
+    """Whether a CPU trains in bf16 if it can. Tiny models lose: each new shape compiles a kernel."""
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -38,7 +40,9 @@ class Hardware:
     name: str = ""
 
     @classmethod
-    def probe(cls, device: str = "auto", precision: Precision | None = None) -> "Hardware":
+    def probe(
+        cls, device: str = "auto", precision: Precision | None = None, cpu_bf16: bool = True
+    ) -> "Hardware":
         """Use a GPU if there is one, and bf16 only where the chip has instructions for it."""
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
             raise UserError(f"--device takes auto, cpu, cuda or cuda:N, not {device!r}.")
@@ -47,7 +51,7 @@ class Hardware:
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"
         if device == "cpu":
-            has_bf16 = torch.cpu._is_avx512_bf16_supported()
+            has_bf16 = cpu_bf16 and torch.cpu._is_avx512_bf16_supported()
             name = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
         elif (torch.device(device).index or 0) < torch.cuda.device_count():
             has_bf16 = torch.cuda.get_device_capability(device) >= (8, 0)

@@ -45,7 +45,7 @@ class Workspace:
             pass
 
     def threads(self) -> AbstractContextManager[None]:
-        return Compute.parse(self.settings.section("compute"), "compute").applied()
+        return self._compute.applied()
 
     def cached_only(self) -> "Workspace":
         """A view that raises `NotCached` where this one would start work."""
@@ -55,16 +55,19 @@ class Workspace:
     def hardware(self) -> Hardware:
         # Probing imports torch, which takes seconds. A finished run is found with the last answer instead.
         machine = self.machine or [platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES")]
-        memo = (
-            self.store.folder / "hardware" / digest([machine, version("torch"), self.device, self.precision])
-        )
+        wanted = self.device, self.precision, self._compute.cpu_bf16
+        memo = self.store.folder / "hardware" / digest([machine, version("torch"), *wanted])
         if not self.store.read_only:
-            write_json(memo, asdict(found := Hardware.probe(self.device, self.precision)))
+            write_json(memo, asdict(found := Hardware.probe(*wanted)))
             return found
         try:
             return Hardware(**read_json(memo))
         except (FileNotFoundError, UserError):
             raise NotCached("hardware") from None
+
+    @property
+    def _compute(self) -> Compute:
+        return Compute.parse(self.settings.section("compute"), "compute")
 
 
 def _folder(variable: str, default: str | Path) -> Path:

@@ -1,13 +1,16 @@
-"""The models and sentences that the transformer benchmarks run on, and their shared options."""
+"""The models and texts that the benchmarks run on, and their shared options."""
 
 import argparse
-import os
 import shutil
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timing import time_in_child
+from bench.phrases import located
+from bench.registry import SYSTEMS
+from bench.runner import load_data
+from bench.settings import Settings, parse_overrides
+from bench.workspace import Workspace
 
 BACKBONES = {"alsecond": "gpt2", "pplm": "gpt2", "t5": "t5", "bert-gen": "bert"}
 TUNING_SENTENCES = 400
@@ -27,35 +30,25 @@ def options(description, timed=True):
 
 def system(name, given, *settings):
     """At the small preset, with every weight trained."""
-    from bench.registry import SYSTEMS
-    from bench.settings import Settings, parse_overrides
-    from bench.workspace import Workspace
-
     settings = [*settings, *(["train_embeddings=true"] if name != "pplm" else [])]
     if given.offline:
         settings.insert(0, f"backbone={_random_backbone(BACKBONES[name])}")
-    workspace = Workspace.open(Settings.load(overrides=parse_overrides(settings, name)), given.device)
-    made = SYSTEMS.create(name, workspace)
+    made = SYSTEMS.create(name, _workspace(settings, name, given.device))
     made.task, made.seed = "sentence", 0
     return made
 
 
-def sentences(offline, split="train"):
-    """ASTE's or, offline, as many of the demo's."""
-    from bench.phrases import located
-    from bench.runner import load_data
-    from bench.settings import Settings, parse_overrides
-    from bench.workspace import Workspace
+def data(name, task):
+    """At the small preset. The demo has as many labelled texts as ASTE."""
+    return load_data(_workspace(["datasets.demo.labelled=2540"]), name, task)
 
-    workspace = Workspace.open(Settings.load(overrides=parse_overrides(["datasets.demo.labelled=2540"])))
-    return list(map(located, load_data(workspace, "demo" if offline else "aste", "sentence").split(split)))
+
+def sentences(offline, split="train"):
+    return list(map(located, data("demo" if offline else "aste", "sentence").split(split)))
 
 
 def tuned_backbone(name, given):
     """A folder with the backbone after a brief fine-tuning, which teaches it where a sentence ends."""
-    from bench.process import tune_process
-
-    tune_process()
     from bench.systems.transformer.finetuning import Finetuning
     from bench.training.loop import Trainer
 
@@ -71,31 +64,15 @@ def tuned_backbone(name, given):
         (network.gpt2 if name == "alsecond" else network).model.save_pretrained(folder)
 
     recipe = {"tuned": made.backbone.revision, "on": TUNING_SENTENCES, **training.model_dump()}
-    return _store().get("perf", recipe, build).folder
+    return made.workspace.store.get("perf", recipe, build).folder
 
 
-def _store():
-    from bench.store import Store
-
-    return Store(Path(os.environ.get("BENCH_CACHE") or "~/.cache/aspect-bench").expanduser())
+def _workspace(settings=(), system=None, device="auto"):
+    return Workspace.open(Settings.load(overrides=parse_overrides(settings, system)), device)
 
 
 def _random_backbone(kind):
     from random_backbones import write_backbone
 
     texts = [*(example.text for example in sentences(True)), "generate a sentence with is , ."]
-    return _store().get("perf", {"kind": kind}, lambda folder: write_backbone(kind, folder, texts)).folder
-
-
-def training_rivals(plain, device):
-    """`plain` takes whether to use bf16. A CPU without bf16 need only be no slower than the plain loop."""
-    fp32, bf16 = partial(plain, False), {"plain bf16, fused optimiser": (partial(plain, True), 2)}
-    if device == "cuda":
-        return bf16
-    return {"plain fp32": (fp32, 4), **bf16} if time_in_child(_has_bf16).result else {"plain fp32": (fp32, 1)}
-
-
-def _has_bf16():
-    from bench.hardware import Hardware
-
-    return Hardware.probe("cpu").precision == "bf16"
+    return _workspace().store.get("perf", {"kind": kind}, partial(write_backbone, kind, texts=texts)).folder

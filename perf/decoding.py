@@ -12,7 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cases
-from timing import Timing, clock, race, time_in_child
+from timing import Rival, Timing, clock, race, time_in_child
+
+from bench.hashing import digest
 
 TOKENS, BEAMS = 20, 5
 PLANS = {"cpu": 64, "cuda": 1024}
@@ -44,17 +46,12 @@ def set_up(search, given):
     return made, made.build(made.new_pieces([])).eval(), plans
 
 
-def timed(write, inputs, given, batch_sizes):
+def timed(write, inputs, given, size):
     """`write` takes some inputs and a batch size. The result shows whether the sides wrote the same."""
-    from bench.hashing import digest
-
-    write(inputs if given.device == "cuda" else inputs[:2], batch_sizes[0])
-    timings = []
-    for size in batch_sizes:
-        start = clock(given.device)
-        texts = write(inputs, size)
-        timings.append(Timing(clock(given.device) - start, f"batch {size}, texts {digest(texts)[:6]}"))
-    return min(timings, key=lambda timing: timing.seconds)
+    write(inputs if given.device == "cuda" else inputs[:2], size)
+    start = clock(given.device)
+    texts = write(inputs, size)
+    return Timing(clock(given.device) - start, f"batch {size}, texts {digest(texts)[:6]}")
 
 
 def in_batches(write, sources, size):
@@ -66,13 +63,10 @@ def in_batches(write, sources, size):
 
 
 def our_search(search, given):
-    from bench.process import tune_process
-
-    tune_process()
     made, network, plans = set_up(search, given)
     made.network = network.to(given.device)
     return timed(
-        lambda some, _: [o.text for o in made.generate(some)], plans, given, [made.decoding.batch_size]
+        lambda some, _: [o.text for o in made.generate(some)], plans, given, made.decoding.batch_size
     )
 
 
@@ -90,7 +84,7 @@ def rival_inputs(search, given):
     return made.backbone.folder, network.pieces, sources, decoder, text
 
 
-def generate(search, given):
+def generate(search, given, size):
     import transformers
     from plain_transformers import padded
 
@@ -113,10 +107,10 @@ def generate(search, given):
         written = model.generate(ids, attention_mask=mask, **settings)
         return list(map(text, written[:, ids.shape[1] if search.continues else 1 :].tolist()))
 
-    return timed(partial(in_batches, write), sources, given, BATCH_SIZES[given.device])
+    return timed(partial(in_batches, write), sources, given, size)
 
 
-def ctranslate2(search, given):
+def ctranslate2(search, given, size):
     import ctranslate2
     import torch
 
@@ -139,14 +133,10 @@ def ctranslate2(search, given):
         found = model.translate_batch(words, **limits, **settings)
         return [text(map(pieces.mark, result.hypotheses[0])) for result in found]
 
-    return timed(partial(in_batches, write), sources, given, BATCH_SIZES[given.device])
+    return timed(partial(in_batches, write), sources, given, size)
 
 
 def pplm(given, batched):
-    if batched:
-        from bench.process import tune_process
-
-        tune_process()
     import plain_transformers
     import torch
     from transformers import GPT2LMHeadModel
@@ -183,15 +173,18 @@ def main():
     given = parser.parse_args()
     for name in given.systems:
         if name == "pplm":
-            rivals = {"one example at a time": (partial(pplm, given, False), 10)}
+            rivals = [Rival("one example at a time", 10, [partial(pplm, given, False)])]
             race("PPLM on gpt2", partial(pplm, given, True), rivals, given.rounds)
             continue
-        backbone = time_in_child(partial(cases.tuned_backbone, name, given)).result
+        backbone = time_in_child(partial(cases.tuned_backbone, name, given), tuned=True).result
         for ends, limits in (("its own ends", (1, 48)), (f"{TOKENS} tokens each", (TOKENS, TOKENS))):
             search = Search(name, backbone, *limits)
-            rivals = {"generate": (partial(generate, search, given), 2)}
+            sizes = BATCH_SIZES[given.device]
+            rivals = [Rival("generate", 2, [partial(generate, search, given, size) for size in sizes])]
             if find_spec("ctranslate2") and not given.offline:
-                rivals["CTranslate2"] = (partial(ctranslate2, search, given), None)
+                rivals += [
+                    Rival("CTranslate2", None, [partial(ctranslate2, search, given, n) for n in sizes])
+                ]
             job = f"Beam search on {cases.BACKBONES[name]}, {PLANS[given.device]} plans, {ends}"
             race(job, partial(our_search, search, given), rivals, given.rounds)
 

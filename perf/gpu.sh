@@ -6,6 +6,6 @@ export PYTHONPATH="$PWD/perf${PYTHONPATH:+:$PYTHONPATH}"
 python -P -c 'from bench.hardware import Hardware; print(Hardware.probe("cuda"))'
 pytest -q -m cuda
 bench smoke --device cuda
-for benchmark in asrg_training transformer_training decoding; do
+for benchmark in training reward decoding; do
     python -P "perf/$benchmark.py" --device cuda --offline "$@"
 done

@@ -1,6 +1,5 @@
 """bench's training loop under a clock, and the share of the machine's matrix-product rate that it reaches."""
 
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,14 +7,15 @@ import torch
 from timing import clock
 from torch.utils.flop_counter import FlopCounterMode
 
+from bench.hardware import Hardware
 from bench.training.loop import Trainer
 
 SIDE = {"cpu": 2048, "cuda": 8192}  # of the square matrices that measure the machine
 
 
-def time_training(train, hardware, meter):
+def time_training(train, meter):
     """`train` takes a `Trainer`, and runs one step more than the meter times."""
-    batches, counter = [], FlopCounterMode(display=False)
+    batches, counter, hardware = [], FlopCounterMode(display=False), Hardware.probe(meter.device)
 
     class Metered(Trainer):
         def _step(self, state, objective, batch, *rest):
@@ -30,9 +30,9 @@ def time_training(train, hardware, meter):
 
     with TemporaryDirectory() as folder:
         train(Metered(hardware, 0, Path(folder)))
-    timing, best = meter.timing(), product_rate(hardware)
+    best = product_rate(hardware)
     share = counter.get_total_flops() / meter.seconds / best
-    return replace(timing, result=f"{timing.result}, {share:.0%} of {best / 1e9:,.0f} GFLOPS")
+    return meter.timing(f"{share:.0%} of {best / 1e9:,.0f} GFLOPS")
 
 
 def product_rate(hardware):

@@ -1,69 +1,53 @@
-"""ASRG's generator as one would write it from PyTorch's tutorials: padded, on the stock layers."""
+"""ASRG's generator as one would write it from PyTorch's tutorials: padded, on the stock layers.
+
+It reads the weights of a `Generator`, and a test holds the two losses equal.
+"""
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch import Tensor
+from torch.nn.functional import conv1d, cross_entropy, dropout, pad
 
-from bench.systems.asrg.config import ASRGConfig
+from bench.systems.asrg.generator import Generator
 from bench.systems.recurrent.reviews import Reviews
-from bench.systems.recurrent.vocabulary import START, Vocabulary
+from bench.systems.recurrent.vocabulary import START
 
 PADDING = -100
 
 
-def padded(reviews: Reviews, device: str) -> tuple[Tensor, ...]:
-    """Sentences are padded to the longest; there are no padding sentences."""
+def summed_loss(model: Generator, reviews: Reviews) -> Tensor:
+    """Eq. 5 to 8. Sentences are padded to the longest; there are no padding sentences."""
     places = np.arange(reviews.words.lengths.max())
-    real = places < reviews.words.lengths[:, None]
-    targets = np.full(real.shape, PADDING)
-    targets[real] = reviews.words.values
+    padded = np.full((len(reviews.words), len(places)), PADDING)
+    padded[places < reviews.words.lengths[:, None]] = reviews.words.values
     present = np.arange(reviews.counts.max()) < reviews.counts[:, None]
-    arrays = (targets, np.flatnonzero(present), reviews.attributes[reviews.owners], reviews.labels)
-    grid = torch.empty(*present.shape, 0)  # only its shape is needed
-    return *(torch.from_numpy(array).to(device, non_blocking=True) for array in arrays), grid
+    targets, slots, attributes, labels = (
+        torch.from_numpy(array).to(model.device, non_blocking=True)
+        for array in (padded, np.flatnonzero(present), reviews.attributes[reviews.owners], reviews.labels)
+    )
 
+    def dropped(values: Tensor) -> Tensor:
+        return dropout(values, model.dropout.rate, model.training)
 
-class PlainGenerator(nn.Module):
-    def __init__(self, vocabulary: Vocabulary, config: ASRGConfig) -> None:
-        super().__init__()
-        size, pairs = config.hidden_size, 3 * len(vocabulary.aspects)
-        self.words = nn.Embedding(len(vocabulary.words), config.word_size)
-        self.attributes = nn.ModuleList(
-            nn.Embedding(n, config.attribute_size) for n in vocabulary.attribute_counts
-        )
-        self.convolution = nn.Conv1d(config.word_size, size, 3, padding=1)
-        self.context, self.first_state = nn.Linear(2 * size, size), nn.Linear(2 * size, size)
-        self.outline = nn.Linear(3 * config.attribute_size + size, size)
-        self.mean, self.log_variance = nn.Embedding(pairs, size), nn.Embedding(pairs, size)
-        self.gru = nn.GRU(config.word_size, size, batch_first=True)
-        self.output = nn.Linear(size, len(vocabulary.words))
-        self.aspect, self.sentiment = nn.Linear(size, len(vocabulary.aspects)), nn.Linear(size, 3)
-        self.dropout = nn.Dropout(config.dropout)
-
-    def forward(
-        self, targets: Tensor, slots: Tensor, attributes: Tensor, labels: Tensor, grid: Tensor
-    ) -> Tensor:
-        real, words = (targets != PADDING)[:, :, None], targets.clamp(min=0)
-        sentences = self.convolution(self.words(words).mT).mT.masked_fill(~real, -torch.inf).amax(1)
-        by_review = sentences.new_zeros(len(grid) * grid.shape[1], sentences.shape[1]).index_copy(
-            0, slots, sentences
-        )
-        by_review = by_review.view(len(grid), grid.shape[1], -1).unbind(1)
-        contexts = [torch.zeros_like(by_review[0])]
-        for sentence in by_review[:-1]:
-            contexts.append(self.context(torch.cat([contexts[-1], sentence], 1)).tanh())
-        context = torch.stack(contexts, 1).flatten(0, 1)[slots]
-        embedded = [table(ids) for table, ids in zip(self.attributes, attributes.T, strict=True)]
-        outline = self.dropout(self.outline(torch.cat([*embedded, context], 1)).tanh())
-        pairs = 3 * labels[:, 0] + labels[:, 1]
-        z = self.mean(pairs) + (self.log_variance(pairs) / 2).exp() * torch.randn_like(outline)
-        inputs = self.dropout(self.words(nn.functional.pad(words[:, :-1], (1, 0), value=START)))
-        states = self.gru(inputs, self.first_state(torch.cat([outline, z], 1)).tanh()[None].float())[0]
-        pooled = (states * real).sum(1) / real.sum(1)
-        text = cross_entropy(self.output(self.dropout(states)).flatten(0, 1), targets.flatten())
-        return (
-            text
-            + cross_entropy(self.aspect(pooled), labels[:, 0])
-            + cross_entropy(self.sentiment(pooled), labels[:, 1])
-        )
+    real, words = (
+        (targets != PADDING)[:, :, None],
+        model.words(pad(targets.clamp(min=0), (1, 0), value=START)),
+    )
+    kernel = model.convolution.weight.view(model.size, 3, -1).mT
+    windows = conv1d(words.mT, kernel, model.convolution.bias).mT
+    sentences = windows.masked_fill(~real[:, 1:], -torch.inf).max(1).values
+    by_review = sentences.new_zeros(present.size, model.size).index_copy(0, slots, sentences)
+    by_place = by_review.view(*present.shape, -1).unbind(1)
+    contexts = [torch.zeros_like(by_place[0])]
+    for sentence in by_place[:-1]:
+        contexts.append(model.next_context(contexts[-1], sentence))
+    outline = dropped(model.outline(attributes, torch.stack(contexts, 1).flatten(0, 1)[slots]))
+    z = model.label_vector(labels, torch.randn_like(outline) if model.training else None)
+    first = model.first_state(outline, z).transpose(0, 1)
+    states = model.gru.layers[0](dropped(words[:, :-1]).transpose(0, 1), first)[0].transpose(0, 1)
+    pooled = (states * real).sum(1) / real.sum(1)
+    return (
+        cross_entropy(model.output(dropped(states)).flatten(0, 1), targets.flatten(), reduction="sum")
+        + cross_entropy(model.aspect_head(pooled), labels[:, 0], reduction="sum")
+        + cross_entropy(model.sentiment_head(pooled), labels[:, 1], reduction="sum")
+    )

@@ -13,6 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 IGNORED = -100
 
+_DICE = random.Random(0)
+
 
 def padded(rows, device, value=0, side="right"):
     tensors = [torch.tensor(list(row), dtype=torch.long) for row in rows]
@@ -92,28 +94,25 @@ def bert_gen_loss(model, items, slots, smoothing):
 
 
 def rival(name, made, network):
-    """A fresh copy of a system's backbone, its loss on a batch, and a way to give `network` its weights."""
+    """Gives `network` a stock copy of its backbone. Returns what a plain loop trains, and its loss."""
     folder, config = made.backbone.folder, made.config
     if name == "alsecond":
-        fresh, own = transformers.GPT2Model.from_pretrained(folder), network.gpt2.model
-        model = torch.nn.ModuleList([fresh, network.queries])
-        loss = partial(alsecond_loss, fresh, network.queries, mark=network.mark, config=config)
-    elif name == "t5":
-        model = fresh = transformers.T5ForConditionalGeneration.from_pretrained(folder)
-        own, loss = network.model, partial(t5_loss, fresh)
-    else:
-        model = fresh = transformers.BertForMaskedLM.from_pretrained(folder)
-        own, mask = network.model, network.mask
+        stock = network.gpt2.model = transformers.GPT2Model.from_pretrained(folder)
+        return network, partial(alsecond_loss, stock, network.queries, mark=network.mark, config=config)
+    if name == "t5":
+        stock = network.model = transformers.T5ForConditionalGeneration.from_pretrained(folder)
+        return stock, partial(t5_loss, stock)
+    stock = network.model = transformers.BertForMaskedLM.from_pretrained(folder)
 
-        def loss(batch):
-            slots = [corrupted(item.target, mask, fresh.config.vocab_size) for item in batch]
-            return bert_gen_loss(fresh, batch, slots, config.label_smoothing)
+    def loss(batch):
+        slots = [corrupted(item.target, network.mask, stock.config.vocab_size) for item in batch]
+        return bert_gen_loss(stock, batch, slots, config.label_smoothing)
 
-    return model, loss, lambda: own.load_state_dict(fresh.state_dict())
+    return stock, loss
 
 
 def corrupted(tokens, mask, vocabulary_size):
-    return [random.choices([mask, random.randrange(vocabulary_size), t], [8, 1, 1])[0] for t in tokens]
+    return [_DICE.choices([mask, _DICE.randrange(vocabulary_size), t], [8, 1, 1])[0] for t in tokens]
 
 
 def pplm(model, mark, bag, config, choose):

@@ -13,7 +13,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from timing import race, time_in_child
+from timing import Rival, race, time_in_child
 
 
 def write_corpus(folder: Path, count: int) -> None:
@@ -81,13 +81,13 @@ def prepare_with_pandas(folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--preset", default="full", help="full keeps every review, and so costs most")
-    parser.add_argument("--reviews", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--reviews", type=int, nargs="+", default=[100_000])
+    parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     for count in given.reviews:
         with TemporaryDirectory() as folder:
             time_in_child(partial(write_corpus, Path(folder, "yelp"), count))
-            rivals = {"pandas and NLTK": (partial(prepare_with_pandas, Path(folder)), 3)}
+            rivals = [Rival("pandas and NLTK", 3, [partial(prepare_with_pandas, Path(folder))])]
             race(
                 f"Preparing {count:,} reviews",
                 partial(prepare, Path(folder), given.preset),

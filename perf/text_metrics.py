@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, cast
 
-from timing import race
+from timing import Rival, race
 
 from bench.examples import Output
 from bench.metric import Metric, Sample
@@ -110,13 +110,13 @@ def main() -> None:
     race(
         f"All text metrics on {count:,} reviews, against bleuscore, rouge-score-rs, NLTK and fast-bleu",
         partial(our_scores, list(METRICS), outputs, references),
-        {"the four libraries": (partial(rival_scores, outputs, references), 3)},
+        [Rival("the four libraries", 3, [partial(rival_scores, outputs, references)])],
         rounds,
     )
     race(
         f"Self-BLEU-4 on {count:,} reviews, against fast-bleu",
         partial(our_scores, ["self-bleu-4"], outputs, []),
-        {"fast-bleu": (partial(rival_self_bleu, outputs), 20)},
+        [Rival("fast-bleu", 20, [partial(rival_self_bleu, outputs)])],
         rounds,
     )
 

@@ -1,13 +1,17 @@
 """Time rival ways of doing one job: in turn and in fresh processes, so none warms or starves another."""
 
 import multiprocessing
+import os
 import resource
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from statistics import median
+from unittest.mock import patch
+
+from bench.process import STARTING_ENVIRONMENT, tune_process
 
 Side = Callable[[], object]
 """Does the job, and returns a `Timing` or a short result. It must pickle, as a `partial` does."""
@@ -21,6 +25,14 @@ class Timing:
     peak_megabytes: float = 0
 
 
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    target: float | None
+    ways: Sequence[Side]
+    """Such as its batch sizes. The first round tries them all, and only the fastest counts."""
+
+
 class Meter:
     """Told of each batch as it starts, it times those between the warm-up and the last one."""
 
@@ -32,15 +44,16 @@ class Meter:
     def starting(self, tokens: int) -> None:
         if len(self.tokens) in (self.first, self.last):
             self.times.append(clock(self.device))
+            self.peak = peak_megabytes()
         self.tokens.append(tokens)
 
     @property
     def seconds(self) -> float:
         return self.times[1] - self.times[0]
 
-    def timing(self) -> Timing:
+    def timing(self, remark: str) -> Timing:
         rate = sum(self.tokens[self.first : self.last]) / self.seconds
-        return Timing(1 / rate, f"{rate:,.0f} tokens/s")
+        return Timing(1 / rate, f"{rate:,.0f} tokens/s, {remark}", self.peak)
 
 
 def clock(device: str) -> float:
@@ -49,13 +62,25 @@ def clock(device: str) -> float:
     return time.perf_counter()
 
 
-def time_in_child(side: Side) -> Timing:
+def peak_megabytes() -> float:
+    """The GPU's if one was used, and else the process's."""
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        return torch.cuda.max_memory_allocated() / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def time_in_child(side: Side, tuned: bool = False) -> Timing:
     """Unless the side times itself, the clock covers the call, with any imports inside it.
 
-    The peak is the GPU's if one was used, and else the process's. Linux starts a child's peak at its
-    parent's, so leave heavy imports and data to the sides.
+    A `tuned` child has the command's process-wide settings. Linux starts a child's peak at its parent's,
+    so leave heavy imports and data to the sides.
     """
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+    with (
+        patch.dict(os.environ, STARTING_ENVIRONMENT if tuned else {}),
+        ProcessPoolExecutor(
+            1, multiprocessing.get_context("spawn"), tune_process if tuned else None
+        ) as child,
+    ):
         return child.submit(_time, side).result()
 
 
@@ -63,27 +88,32 @@ def _time(side: Side) -> Timing:
     start = time.perf_counter()
     result = side()
     timing = result if isinstance(result, Timing) else Timing(time.perf_counter() - start, result)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        peak = torch.cuda.max_memory_allocated()
-    return replace(timing, peak_megabytes=peak / 1e6)
+    return replace(timing, peak_megabytes=timing.peak_megabytes or peak_megabytes())
 
 
-def race(job: str, ours: Side, rivals: Mapping[str, tuple[Side, float | None]], rounds: int) -> None:
-    """Each rival comes with its target. Taking turns spreads a busy spell of the machine over all sides."""
-    sides = {"ours": (ours, None), **rivals}
-    timings: dict[str, list[Timing]] = {name: [] for name in sides}
+def race(job: str, ours: Side, rivals: Sequence[Rival], rounds: int) -> None:
+    """Taking turns spreads a busy spell of the machine over all sides."""
+    own, theirs = [], {rival.name: [] for rival in rivals}
+    ways = {rival.name: rival.ways for rival in rivals}
     for _ in range(rounds):
-        for name, (side, _) in sides.items():
-            timings[name].append(time_in_child(side))
+        own.append(time_in_child(ours, tuned=True))
+        for name, runs in theirs.items():
+            best, way = min(((time_in_child(way), way) for way in ways[name]), key=lambda run: run[0].seconds)
+            ways[name] = [way]
+            runs.append(best)
     print(job)
-    for name, runs in timings.items():
-        ratio = median(run.seconds / own.seconds for own, run in zip(timings["ours"], runs, strict=True))
-        target, middle = sides[name][1], sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
-        verdict = f"ours {ratio:.2f}x" * (name != "ours")
-        verdict += f", target {target:g}x {'met' if ratio >= target else 'MISSED'}" if target else ""
-        seconds = f"{middle.seconds:.2f} s" if middle.seconds > 0.05 else ""
-        print(
-            f"  {name:<28}{seconds:>9}{middle.peak_megabytes:7,.0f} MB  {verdict:<32}{middle.result}",
-            flush=True,
-        )
+    _print_row("ours", own, "")
+    for rival in rivals:
+        ratios = [run.seconds / mine.seconds for mine, run in zip(own, theirs[rival.name], strict=True)]
+        verdict = f"ours {median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+        if rival.target:
+            verdict += f", target {rival.target:g}x {'met' if median(ratios) >= rival.target else 'MISSED'}"
+        _print_row(rival.name, theirs[rival.name], verdict)
+
+
+def _print_row(name: str, runs: Sequence[Timing], verdict: str) -> None:
+    middle = sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+    seconds = f"{middle.seconds:.2f} s" if middle.seconds > 0.05 else ""
+    print(
+        f"  {name:<28}{seconds:>9}{middle.peak_megabytes:7,.0f} MB  {verdict:<48}{middle.result}", flush=True
+    )

@@ -13,7 +13,7 @@ from bench.cli.inspecting import compare, figure, list_things, report, table
 from bench.cli.running import generate, run, score
 from bench.cli.sweeping import clean, sweep
 from bench.errors import explain
-from bench.process import tune_process
+from bench.process import restart_for_training, tune_process
 
 
 class Bench(click.Group):
@@ -53,6 +53,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    if sys.argv[1:2] in ([run.name], [smoke.name]):
+        restart_for_training()
     # `python -m` puts the current folder first, where a checkout's `datasets/` would shadow Hugging Face's.
     sys.path[:] = [folder for folder in sys.path if folder not in ("", os.getcwd())]  # noqa: PTH109
     if isinstance(sys.stdout, io.TextIOWrapper):

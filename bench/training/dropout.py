@@ -1,21 +1,27 @@
 """A quicker dropout for CPUs."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+_LEVELS = 1 << 16
+
 
 class Dropout(nn.Module):
-    """Dropout whose mask comes from `rand`: on a CPU that is several times faster than `bernoulli_`."""
+    """On a CPU its mask comes from NumPy's raw bits, seeded by torch: far faster than `bernoulli_`."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate = rate
 
     def forward(self, values: Tensor) -> Tensor:
-        if not (self.training and self.rate) or values.is_cuda:
+        if not (self.training and self.rate) or not values.is_cpu:
             return nn.functional.dropout(values, self.rate, self.training)
-        mask = torch.rand(values.shape, device=values.device).ge_(self.rate).div_(1 - self.rate)
-        return values * mask.to(values.dtype)
+        count, dropped = values.numel(), int(self.rate * _LEVELS)
+        draws = np.random.SFC64(int(torch.randint(1 << 62, ()))).random_raw(count // 4 + 1).view(np.uint16)
+        kept = torch.from_numpy((draws[:count] >= dropped).view(np.uint8)).view(values.shape)
+        # The scale stays out of the mask, where bf16 would round it.
+        return (values * kept.to(values.dtype)).mul_(_LEVELS / (_LEVELS - dropped))
 
 
 def set_dropout(model: nn.Module, rate: float) -> None:

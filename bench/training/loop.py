@@ -15,7 +15,6 @@ from torch import Tensor, nn
 from bench.errors import UserError
 from bench.hardware import Hardware
 from bench.hashing import stable_number
-from bench.process import release_freed_memory
 from bench.progress import bar, say
 from bench.training.batching import Indices, shuffled_batches
 from bench.training.checkpoint import discard_if_damaged, load_tensors, save_tensors, snapshot
@@ -96,7 +95,7 @@ class Trainer:
                 if place == 0 or not batches:
                     random = np.random.default_rng(stable_number(self.seed, stage, epoch))
                     batches = shuffled_batches(objective.lengths, config.batch_size, random)
-                self._step(state, objective, batches[place], config, _schedule(state.step, total, config))
+                self._step(state, objective, batches[place], config, rate_share(state.step, total, config))
                 if state.step % per_epoch in checks:
                     self._check(stage, state, objective)
                 if (now := time.monotonic()) >= next_save:
@@ -128,9 +127,7 @@ class Trainer:
 
     def _take_gradients(self, state: TrainingState, objective: Objective, batch: Indices) -> bool:
         """False if the memory ran out. However many the parts, the gradient is the whole batch's."""
-        parts = max(state.parts, to_fit := math.ceil(objective.lengths[batch].sum() / objective.room))
-        if to_fit > 1:
-            release_freed_memory()
+        parts = max(state.parts, math.ceil(objective.lengths[batch].sum() / objective.room))
         try:
             for part in np.array_split(batch, min(parts, len(batch))):
                 with self.hardware.autocast():
@@ -175,7 +172,7 @@ def _optimiser(model: nn.Module, objective: Objective, config: Training) -> torc
     return torch.optim.AdamW(groups, weight_decay=config.weight_decay, fused=True)
 
 
-def _schedule(step: int, total: int, config: Training) -> float:
+def rate_share(step: int, total: int, config: Training) -> float:
     """The share of the full learning rate: a linear rise, a plateau and a linear fall."""
     rising = (step + 1) / max(1.0, config.warmup * total)
     falling = (total - step) / max(1.0, config.cooldown * total)

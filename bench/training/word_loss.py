@@ -8,6 +8,8 @@ from torch import Tensor
 
 # Logits per chunk: on a CPU they should stay in the cache; on a GPU, few kernels matter more.
 _CHUNK = {"cpu": 1 << 21, "cuda": 1 << 28}
+_FEWEST_ROWS = 768  # each chunk reads the whole layer and adds to its whole gradient
+_WIDENED_ROWS = 256
 
 OutputLayer = torch.nn.Linear | torch.nn.Embedding  # the second, where input and output share a table
 
@@ -27,9 +29,10 @@ def word_loss(
 @torch.no_grad()
 def word_log_probabilities(states: Tensor, layer: OutputLayer, targets: Tensor) -> Tensor:
     """log p(target) for each row. `targets` is [rows], or [rows, K] for several to a row."""
-    chunks = _chunks(states, _lowered(layer.weight), getattr(layer, "bias", None))
-    several = targets.view(len(states), -1)
-    return torch.cat([log_p.gather(1, several[rows]) for rows, log_p in chunks]).view_as(targets)
+    several, found = targets.view(len(states), -1), []
+    for rows, logits in _logits(states, _lowered(layer.weight), getattr(layer, "bias", None)):
+        found.append(logits.log_softmax(1, dtype=layer.weight.dtype).gather(1, several[rows]))
+    return torch.cat(found).view_as(targets)
 
 
 def _lowered(tensor: Tensor) -> Tensor:
@@ -39,12 +42,11 @@ def _lowered(tensor: Tensor) -> Tensor:
     return tensor.to(torch.get_autocast_dtype(device)) if is_on else tensor
 
 
-def _chunks(states: Tensor, matrix: Tensor, bias: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
-    size = max(256, _CHUNK.get(states.device.type, _CHUNK["cuda"]) // len(matrix))
-    for start in range(0, len(states), size):
-        rows = slice(start, start + size)
-        logits = torch.nn.functional.linear(states[rows], matrix, bias)
-        yield rows, logits.log_softmax(1, dtype=torch.promote_types(logits.dtype, torch.float32))
+def _logits(states: Tensor, matrix: Tensor, bias: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
+    most = max(_FEWEST_ROWS, _CHUNK.get(states.device.type, _CHUNK["cuda"]) // len(matrix))
+    for start in range(0, len(states), most):
+        rows = slice(start, start + most)
+        yield rows, torch.nn.functional.linear(states[rows], matrix, bias)
 
 
 class _WordLoss(torch.autograd.Function):
@@ -60,26 +62,42 @@ class _WordLoss(torch.autograd.Function):
         weights: Tensor,
         smoothing: float,
     ) -> Tensor:
-        loss, d_states = matrix.new_zeros(()), torch.empty_like(states)
+        exact, loss, d_states = matrix.dtype, matrix.new_zeros(()), torch.empty_like(states)
         d_matrix = torch.zeros_like(matrix) if context.needs_input_grad[1] else None
         d_bias = None if bias is None else torch.zeros_like(bias)
         states, matrix = _lowered(states), _lowered(matrix)
-        for rows, log_p in _chunks(states, matrix, bias):
+        for rows, logits in _logits(states, matrix, bias):
             target, weight = targets[rows, None], weights[rows, None]
-            loss -= (1 - smoothing) * (log_p.gather(1, target) * weight).sum()
-            if smoothing:
-                loss -= smoothing * (log_p.mean(1, keepdim=True) * weight).sum()
+            # Only this pass takes exponentials, and nothing as large as the logits is widened to fp32.
+            p = logits.softmax(1, dtype=logits.dtype)
+            normaliser = logits.amax(1, True).to(exact) - p.amax(1, True).to(exact).log()
+            log_p = logits.gather(1, target) - normaliser
+            loss -= (1 - smoothing) * (log_p * weight).sum()
             # The gradient of the logits is weight * (p - one-hot); the weight goes on the narrow side.
-            error = log_p.exp_().scatter_add_(1, target, torch.full_like(weight, smoothing - 1))
-            error = (error.sub_(smoothing / len(matrix)) if smoothing else error).to(matrix.dtype)
+            own = torch.arange(len(p), device=p.device)[:, None], target  # `scatter_` would widen all of p
+            error = p.index_put_(own, (log_p.exp() - 1 + smoothing).to(p.dtype))
+            if smoothing:
+                loss -= smoothing * ((logits.mean(1, True) - normaliser) * weight).sum()
+                error -= smoothing / len(matrix)
             d_states[rows] = (error @ matrix) * weight
             if d_matrix is not None:
-                d_matrix += error.T @ (states[rows] * weight).to(matrix.dtype)
+                _add_product(d_matrix, error.T, (states[rows] * weight).to(error.dtype))
             if d_bias is not None:
-                d_bias += (weight.T.to(matrix.dtype) @ error)[0]
+                d_bias += (weight.T.to(error.dtype) @ error)[0]
         context.gradients = d_states, d_matrix, d_bias
         return loss
 
     @staticmethod
     def backward(context: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if part is None else part * d_loss for part in context.gradients), None, None, None
+        gradients = vars(context).pop("gradients")  # they are scaled in place, so they serve once
+        return *(None if part is None else part.mul_(d_loss) for part in gradients), None, None, None
+
+
+def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
+    if total.dtype == left.dtype:
+        total.addmm_(left, right)
+        return
+    # A CPU widens an operand before it adds, and a block of that stays in the cache.
+    size = _WIDENED_ROWS if total.is_cpu else len(total)
+    for block, addend in zip(total.split(size), (left @ right).split(size), strict=True):
+        block += addend

@@ -1,7 +1,7 @@
 """GRU and LSTM stacks over packed sequences, which can also take one step at a time."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -41,7 +41,8 @@ class Recurrent(nn.Module):
         """One position: [N, D] and a state, to the top layer's output [N, H] and the next state."""
         memories = []
         for depth, (layer, memory) in enumerate(self._split(state)):
-            memories.append(_cell(layer, _project(layer, self.dropout(inputs) if depth else inputs), memory))
+            from_input = linear(self.dropout(inputs) if depth else inputs, *_weights(layer, "ih"))
+            memories.append(_cell(from_input, linear(memory[0], *_weights(layer, "hh")), memory))
             inputs = memories[-1][0]
         return inputs, torch.stack([part for parts in zip(*memories, strict=True) for part in parts], 1)
 
@@ -60,13 +61,35 @@ class Recurrent(nn.Module):
 
 def _run(layer: nn.Module, inputs: Tensor, sizes: Sequence[int], memory: Memory) -> Tensor:
     # torch's own packed loop on a CPU slices one big tensor, and each slice's gradient costs all of it.
-    outputs = []
-    for gates in _project(layer, inputs).split(list(sizes)):
-        if len(gates) < len(memory[0]):
-            memory = tuple(part[: len(gates)] for part in memory)
-        memory = _cell(layer, gates, memory)
+    from_inputs, (matrix, bias) = linear(inputs, *_weights(layer, "ih")), _weights(layer, "hh")
+    outputs, read, kind = [], list[Tensor](), from_inputs.dtype
+    apply: Callable[..., Tensor] = _GradientAtOnce.apply
+    biases = apply(matrix, bias.to(kind), len(inputs), read)
+    matrix = matrix.detach().to(kind).T
+    for from_input, own_bias in zip(from_inputs.split(list(sizes)), biases.split(list(sizes)), strict=True):
+        if len(from_input) < len(memory[0]):
+            memory = tuple(part[: len(from_input)] for part in memory)
+        hidden = memory[0].to(kind)
+        read.append(hidden.detach())
+        memory = _cell(from_input, torch.addmm(own_bias, hidden, matrix), memory)
         outputs.append(memory[0])
     return torch.cat(outputs)
+
+
+class _GradientAtOnce(torch.autograd.Function):
+    """The hidden bias, in a row for each position. Its gradient there is also that of the hidden product.
+
+    So one large product with the states that the loop has `read` replaces a small one at every step.
+    """
+
+    @staticmethod
+    def forward(context: Any, _matrix: Tensor, bias: Tensor, rows: int, read: list[Tensor]) -> Tensor:
+        context.read = read
+        return bias.expand(rows, -1)
+
+    @staticmethod
+    def backward(context: Any, d_rows: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        return d_rows.T @ torch.cat(context.read), d_rows.sum(0), None, None
 
 
 def _run_with_cudnn(layer: nn.Module, inputs: Tensor, sizes: Sequence[int], memory: Memory) -> Tensor:
@@ -78,13 +101,12 @@ def _run_with_cudnn(layer: nn.Module, inputs: Tensor, sizes: Sequence[int], memo
         return outputs
 
 
-def _project(layer: nn.Module, inputs: Tensor) -> Tensor:
-    return linear(inputs, layer.get_parameter("weight_ih_l0"), layer.get_parameter("bias_ih_l0"))
+def _weights(layer: nn.Module, side: Literal["ih", "hh"]) -> tuple[Tensor, Tensor]:
+    return layer.get_parameter(f"weight_{side}_l0"), layer.get_parameter(f"bias_{side}_l0")
 
 
-def _cell(layer: nn.Module, from_input: Tensor, memory: Memory) -> Memory:
+def _cell(from_input: Tensor, from_hidden: Tensor, memory: Memory) -> Memory:
     hidden = memory[0]
-    from_hidden = linear(hidden, layer.get_parameter("weight_hh_l0"), layer.get_parameter("bias_hh_l0"))
     if len(memory) == 2:
         write, keep, content, show = (from_input + from_hidden).chunk(4, 1)
         cell = torch.addcmul(keep.sigmoid() * memory[1], write.sigmoid(), content.tanh())

@@ -5,6 +5,7 @@ Shapes: B sequences, L the longest, T all their tokens, H heads of size D.
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -64,10 +65,12 @@ class Heads:
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
         """Queries [B, Q, H * D], and keys and values [B, H, K, D], to [B, Q, H * D]."""
-        mixed = scaled_dot_product_attention(
-            self.split(queries), keys, values, mask, self.dropout, scale=self.scale
-        )
-        return mixed.transpose(1, 2).flatten(2)
+        parts, precision = (self.split(queries), keys, values), nullcontext()
+        if queries.is_cpu and queries.dtype == torch.bfloat16:  # such small products are quicker in fp32
+            parts, precision = tuple(part.float() for part in parts), torch.autocast("cpu", enabled=False)
+        with precision:
+            mixed = scaled_dot_product_attention(*parts, mask, self.dropout, scale=self.scale)
+        return mixed.to(queries.dtype).transpose(1, 2).flatten(2)
 
 
 @dataclass

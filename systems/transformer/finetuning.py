@@ -50,7 +50,7 @@ class Finetuning:
             return self.network.loss([items[row] for row in batch]) / (len(batch) * typical)
 
         room = _TOKENS_AT_ONCE_ON_A_CPU if self.trainer.hardware.device == "cpu" else math.inf
-        objective = Objective(_lengths(items), loss, self._validation_loss, observe=observe, room=room)
+        objective = Objective(_lengths(items), loss, self.validation_loss, observe=observe, room=room)
         self.curves[stage] = self.trainer.train(stage, self.network, objective, config)
 
     def measure(self, examples: Sequence[Example], workspace: Workspace) -> dict[str, float]:
@@ -65,7 +65,7 @@ class Finetuning:
         )
         return {name: METRICS.create(name, workspace).score(sample).value for name in _CURVE_METRICS}
 
-    def _validation_loss(self) -> float:
+    def validation_loss(self) -> float:
         batches = sorted_batches(_lengths(self.validation), _VALIDATION_BATCH)
         total = sum(
             float(self.network.text_loss([self.validation[row] for row in batch])) for batch in batches
