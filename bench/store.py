@@ -24,11 +24,11 @@ from bench.progress import say
 STAGE_VERSIONS = {
     "corpus": 1,
     "labeller": 1,
-    "extractor": 1,
-    "pseudo-labels": 1,
+    "extractor": 2,
+    "pseudo-labels": 2,
     "data": 2,
-    "judge": 1,
-    "fit": 1,
+    "judge": 2,
+    "fit": 2,
     "generate": 1,
     "score": 2,
 }

@@ -17,26 +17,26 @@ SYSTEMS = {
     "review": ["template", "lookup", "asrg", "gc2s", "attr2seq", "c2f", "hrgm"],
     "sentence": ["template", "alsecond", "pplm", "t5", "unilm", "bert-gen", "llm"],
 }
+LABELLED = {"smoke": 600, "small": 60}  # texts in the smaller corpus; its pool has twice as many
 SETTINGS = """
-[presets.smoke]
+[presets.{preset}]
 data.max_pool = {pool}
 datasets.demo = {{ seed = 17, labelled = {labelled}, pool = {pool} }}
 transformer.pseudo_labels.sentences = {pool}
 """
-SMOKE = "--preset smoke"
 
 
-def commands(chosen):
-    yield from ("--help", "list", f"data prepare demo {SMOKE}", f"data audit demo {SMOKE}")
+def commands(chosen, preset):
+    yield from ("--help", "list", f"data prepare demo {preset}", f"data audit demo {preset}")
     for task, systems in SYSTEMS.items():
         for system in systems:
             if system in ("template", "lookup") or system in (chosen or systems):
-                yield f"run --system {system} --task {task} --dataset demo {SMOKE}"
-    yield f"data export demo --split train --task review {SMOKE} > texts.jsonl"
+                yield f"run --system {system} --task {task} --dataset demo {preset}"
+    yield f"data export demo --split train --task review {preset} > texts.jsonl"
     yield "score --outputs texts.jsonl --references texts.jsonl"
-    yield f"generate --system lookup --task review --dataset demo {SMOKE} food=positive"
-    yield from (f"{command} {SMOKE}" for command in ("table 3", "compare lookup template", "report"))
-    yield f"human export --dataset demo {SMOKE}"
+    yield f"generate --system lookup --task review --dataset demo {preset} food=positive"
+    yield from (f"{command} {preset}" for command in ("table 3", "compare lookup template", "report"))
+    yield f"human export --dataset demo {preset}"
 
 
 def measure(command, folder):
@@ -61,15 +61,19 @@ def measure(command, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("systems", nargs="*", help="only these, beside the two controls")
-    chosen = parser.parse_args().systems
+    parser.add_argument("--preset", choices=list(LABELLED), default="smoke")
+    given = parser.parse_args()
+    option = f"--preset {given.preset}"
     with TemporaryDirectory() as parent:
         folders = [Path(parent, str(scale)) for scale in SCALES]
         for scale, folder in zip(SCALES, folders, strict=True):
             folder.mkdir()
-            (folder / "bench.toml").write_text(SETTINGS.format(labelled=600 * scale, pool=1000 * scale))
-        for command in commands(chosen):
+            labelled = LABELLED[given.preset] * scale
+            settings = SETTINGS.format(preset=given.preset, labelled=labelled, pool=2 * labelled)
+            (folder / "bench.toml").write_text(settings)
+        for command in commands(given.systems, option):
             (small, _), (large, peak) = (measure(command, folder) for folder in folders)
-            name = command.replace(f" {SMOKE}", "").replace(" --dataset demo", "")
+            name = command.replace(f" {option}", "").replace(" --dataset demo", "")
             print(f"{name:<62}{small:6.1f} s{large:7.1f} s{large / small:6.1f}x{peak:7,.0f} MB", flush=True)
 
 

@@ -1,5 +1,7 @@
 """The `bench` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -60,4 +62,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     tune_process()
+    atexit.register(gc.freeze)  # the last collection would walk every record only to free it
     cli(prog_name="bench")

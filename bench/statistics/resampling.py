@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ SUBSAMPLES = 40
 FEWEST_EXAMPLES = 10  # below this, a bootstrap calls equal systems different far too often
 
 _CELLS_AT_ONCE = 1 << 22
+_CELLS_IN_CACHE = 1 << 16
 
 
 def deviations(score: Score) -> Floats | None:
@@ -27,16 +29,16 @@ def deviations(score: Score) -> Floats | None:
         return mixed
     if len(score.counts) < FEWEST_EXAMPLES or len(set(map(len, score.counts))) > 1:
         return None
-    counts = np.array(score.counts, float)
+    counts = np.fromiter(chain.from_iterable(score.counts), float).reshape(len(score.counts), -1)
     size, form = len(counts), _FORMS.get(score.form or {1: "mean", 2: "ratio"}.get(counts.shape[1], ""))
     if form is None or not np.isclose(form(counts.sum(0, keepdims=True), size)[0], score.value):
         return None
     if form is _FORMS["ratio"] and np.count_nonzero(counts[:, 1]) < FEWEST_EXAMPLES:
         return None
-    step = max(1, _CELLS_AT_ONCE // size)
-    sums = [_weights(size, start, min(step, DRAWS - start)) @ counts for start in range(0, DRAWS, step)]
+    step, narrow = max(1, _CELLS_AT_ONCE // size), counts.astype(np.float32)  # half the memory to read
+    sums = [_weights(size, start, min(step, DRAWS - start)) @ narrow for start in range(0, DRAWS, step)]
     # A bootstrap runs narrow on few examples; this widens it about as Student's t would.
-    return (form(np.concatenate(sums), size) - score.value) * (1 + 1.75 / size)
+    return (form(np.concatenate(sums, dtype=float), size) - score.value) * (1 + 1.75 / size)
 
 
 def subsample_deviations(measure: Callable[[list[int]], float], size: int) -> list[float]:
@@ -52,10 +54,13 @@ def subsample_deviations(measure: Callable[[list[int]], float], size: int) -> li
 
 
 @lru_cache(2)
-def _weights(size: int, first: int, draws: int) -> Floats:
+def _weights(size: int, first: int, draws: int) -> NDArray[np.float32]:
     """[draws, size]: how often each resample holds each example."""
-    drawn = np.random.default_rng(first).integers(size, size=(draws, size)) + size * np.arange(draws)[:, None]
-    return np.bincount(drawn.ravel(), minlength=draws * size).reshape(draws, size).astype(float)
+    random, weights = np.random.default_rng(first), np.empty((draws, size), np.float32)
+    for rows in np.array_split(weights, max(1, weights.size // _CELLS_IN_CACHE)):
+        drawn = random.integers(size, size=rows.shape) + size * np.arange(len(rows))[:, None]
+        rows[:] = np.bincount(drawn.ravel(), minlength=rows.size).reshape(rows.shape)
+    return weights
 
 
 def precisions(ngrams: Floats) -> Floats:

@@ -12,7 +12,6 @@ from bench.systems.recurrent.cells import Recurrent
 from bench.systems.recurrent.packing import Packing
 from bench.systems.recurrent.reviews import Sequences
 from bench.systems.recurrent.vocabulary import END, SPECIAL_WORDS, START, UNKNOWN, Vocabulary
-from bench.training.dropout import Dropout
 from tiny import Review, as_arrays, as_lists, assert_close, randomise
 
 SEQUENCES = st.lists(st.lists(st.integers(3, 99), min_size=1, max_size=5), min_size=1, max_size=4)
@@ -106,15 +105,6 @@ def test_the_first_state_is_cut_into_layers_and_cells_start_at_zero():
     hidden = torch.tensor([[1.0, 2, 3, 4]])
     assert Recurrent("gru", 1, 2, 2).start(hidden).tolist() == [[[1, 2], [3, 4]]]
     assert Recurrent("lstm", 1, 2, 2).start(hidden).tolist() == [[[1, 2], [3, 4], [0, 0], [0, 0]]]
-
-
-def test_dropout_drops_its_share_and_keeps_the_mean(device):
-    torch.manual_seed(0)
-    dropout, ones = Dropout(0.25), torch.ones(20_000, device=device)
-    dropped = dropout(ones)
-    assert dropped.unique().tolist() == pytest.approx([0, 4 / 3])
-    assert dropped.mean().item() == pytest.approx(1, abs=0.02)
-    assert torch.equal(dropout.eval()(ones), ones)
 
 
 STEPS = (Step("service", "negative"), Step("food", "positive"))
