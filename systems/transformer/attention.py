@@ -65,12 +65,15 @@ class Heads:
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
         """Queries [B, Q, H * D], and keys and values [B, H, K, D], to [B, Q, H * D]."""
-        parts, precision = (self.split(queries), keys, values), nullcontext()
-        if queries.is_cpu and queries.dtype == torch.bfloat16:  # such small products are quicker in fp32
-            parts, precision = tuple(part.float() for part in parts), torch.autocast("cpu", enabled=False)
-        with precision:
-            mixed = scaled_dot_product_attention(*parts, mask, self.dropout, scale=self.scale)
-        return mixed.to(queries.dtype).transpose(1, 2).flatten(2)
+        kind = queries.dtype
+        widen = queries.is_cpu and kind == torch.bfloat16  # such small products are quicker in fp32
+        if widen:
+            queries, keys, values = queries.float(), keys.float(), values.float()
+        with torch.autocast("cpu", enabled=False) if widen else nullcontext():
+            mixed = scaled_dot_product_attention(
+                self.split(queries), keys, values, mask, self.dropout, scale=self.scale
+            )
+        return mixed.to(kind).transpose(1, 2).flatten(2)
 
 
 @dataclass
