@@ -15,7 +15,9 @@ class QuickProducts(TorchFunctionMode):
 
     @staticmethod
     def help_here() -> bool:
-        return bool(torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_supported())
+        """On Intel's CPUs MKL is the quicker. Only AMD's have SSE4a."""
+        has = torch.cpu.get_capabilities().get
+        return bool(torch.backends.mkldnn.is_available() and has("avx512_f") and has("sse4a"))
 
     def __torch_function__(
         self,

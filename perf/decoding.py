@@ -17,6 +17,7 @@ from timing import Rival, Timing, clock, race, time_in_child
 from bench.hashing import digest
 
 TOKENS, BEAMS = 20, 5
+ENDS = {"own": (1, 48), "fixed": (TOKENS, TOKENS)}  # the fewest and most tokens
 PLANS = {"cpu": 64, "cuda": 1024}
 BATCH_SIZES = {"cpu": (8, 24, 64), "cuda": (256, 1024)}  # a rival gets the best of these
 
@@ -170,6 +171,7 @@ def pplm(given, batched):
 def main():
     parser = cases.options(__doc__)
     parser.add_argument("systems", nargs="*", default=["alsecond", "t5", "pplm"])
+    parser.add_argument("--ends", choices=list(ENDS), help="race beam search only in this way")
     given = parser.parse_args()
     for name in given.systems:
         if name == "pplm":
@@ -177,15 +179,15 @@ def main():
             race("PPLM on gpt2", partial(pplm, given, True), rivals, given.rounds)
             continue
         backbone = time_in_child(partial(cases.tuned_backbone, name, given), tuned=True).result
-        for ends, limits in (("its own ends", (1, 48)), (f"{TOKENS} tokens each", (TOKENS, TOKENS))):
-            search = Search(name, backbone, *limits)
+        for ends in [given.ends] if given.ends else ENDS:
+            search = Search(name, backbone, *ENDS[ends])
             sizes = BATCH_SIZES[given.device]
             rivals = [Rival("generate", 2, [partial(generate, search, given, size) for size in sizes])]
             if find_spec("ctranslate2") and not given.offline:
                 rivals += [
                     Rival("CTranslate2", None, [partial(ctranslate2, search, given, n) for n in sizes])
                 ]
-            job = f"Beam search on {cases.BACKBONES[name]}, {PLANS[given.device]} plans, {ends}"
+            job = f"Beam search on {cases.BACKBONES[name]}, {PLANS[given.device]} plans, {ends} ends"
             race(job, partial(our_search, search, given), rivals, given.rounds)
 
 

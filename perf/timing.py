@@ -13,6 +13,8 @@ from unittest.mock import patch
 
 from bench.process import STARTING_ENVIRONMENT, tune_process
 
+QUIET = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+
 Side = Callable[[], object]
 """Does the job, and returns a `Timing` or a short result. It must pickle, as a `partial` does."""
 
@@ -76,7 +78,7 @@ def time_in_child(side: Side, tuned: bool = False) -> Timing:
     so leave heavy imports and data to the sides.
     """
     with (
-        patch.dict(os.environ, STARTING_ENVIRONMENT if tuned else {}),
+        patch.dict(os.environ, STARTING_ENVIRONMENT if tuned else QUIET),
         ProcessPoolExecutor(
             1, multiprocessing.get_context("spawn"), tune_process if tuned else None
         ) as child,

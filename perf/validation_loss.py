@@ -39,13 +39,14 @@ def main():
     given = parser.parse_args()
     for name in given.systems:
         ours, plain = (
-            time_in_child(partial(validation_loss, name, given, plainly), tuned=True).result
+            time_in_child(partial(validation_loss, name, given, plainly), tuned=not plainly)
             for plainly in (False, True)
         )
-        gap = ours / plain - 1
+        gap = ours.result / plain.result - 1
         print(
-            f"Validation loss of {name}: ours {ours:.4f}, plain {plain:.4f}, "
-            f"{gap:+.2%}, target {TOLERANCE:.0%} {'met' if abs(gap) <= TOLERANCE else 'MISSED'}",
+            f"Validation loss of {name}: ours {ours.result:.4f}, plain {plain.result:.4f}, "
+            f"{gap:+.2%}, target {TOLERANCE:.0%} {'met' if abs(gap) <= TOLERANCE else 'MISSED'}; "
+            f"peaks of {ours.peak_megabytes:,.0f} and {plain.peak_megabytes:,.0f} MB",
             flush=True,
         )
 
