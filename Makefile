@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test smoke lint gpu perf
+.PHONY: demo test smoke lint pytest gpu perf
 
 demo: $(INSTALLED)
 	$(BIN)/bench run --system asrg --dataset demo
@@ -10,8 +10,10 @@ demo: $(INSTALLED)
 
 # The models are tiny, so two jobs of one thread each finish sooner than one job of two.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(MAKE) --no-print-directory -j 2 lint smoke
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+	OMP_NUM_THREADS=1 $(MAKE) --no-print-directory -j 2 lint smoke pytest
+
+pytest: $(INSTALLED)
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 smoke: $(INSTALLED)
 	$(BIN)/bench smoke
