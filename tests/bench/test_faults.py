@@ -23,6 +23,7 @@ SMALLER = """
 datasets.demo = { labelled = 120, pool = 200 }
 scoring.text = ["bleu-4", "rouge-l"]
 """
+FEWER_EPOCHS = "systems.asrg.classifier_training.epochs = 2\njudge.training.epochs = 2\n"
 KILLS = 20
 
 
@@ -80,6 +81,7 @@ def cut_short(path):
 
 
 def test_twenty_kills_at_random_moments():
+    write("bench.toml", SMALLER.replace("pool = 200", "pool = 60") + FEWER_EPOCHS)
     finish(start("--help"))
     began = time.monotonic()
     finish(start())
