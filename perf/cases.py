@@ -13,6 +13,7 @@ from bench.settings import Settings, parse_overrides
 from bench.workspace import Workspace
 
 BACKBONES = {"alsecond": "gpt2", "pplm": "gpt2", "t5": "t5", "bert-gen": "bert"}
+CORPORA = {"review": "yelp", "sentence": "aste"}
 TUNING_SENTENCES = 400
 RIVALS_DROPOUT = "dropout=0.1"  # the plain loops take it from the backbones' own settings
 
@@ -20,9 +21,8 @@ RIVALS_DROPOUT = "dropout=0.1"  # the plain loops take it from the backbones' ow
 def options(description, timed=True):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument(
-        "--offline", action="store_true", help="random weights of the true size, and demo data"
-    )
+    parser.add_argument("--random-weights", action="store_true", help="of the true size, with no download")
+    parser.add_argument("--demo-data", action="store_true", help="in place of ASTE and Yelp")
     if timed:
         parser.add_argument("--rounds", type=int, default=3)
     return parser
@@ -31,20 +31,21 @@ def options(description, timed=True):
 def system(name, given, *settings):
     """At the small preset, with every weight trained."""
     settings = [*settings, *(["train_embeddings=true"] if name != "pplm" else [])]
-    if given.offline:
-        settings.insert(0, f"backbone={_random_backbone(BACKBONES[name])}")
+    if given.random_weights:
+        settings.insert(0, f"backbone={_random_backbone(BACKBONES[name], given)}")
     made = SYSTEMS.create(name, _workspace(settings, name, given.device))
     made.task, made.seed = "sentence", 0
     return made
 
 
-def data(name, task):
+def data(task, given):
     """At the small preset. The demo has as many labelled texts as ASTE."""
-    return load_data(_workspace(["datasets.demo.labelled=2540"]), name, task)
+    settings = ["datasets.demo.labelled=2540", *["labeller.encoders=['scratch']"] * given.random_weights]
+    return load_data(_workspace(settings), "demo" if given.demo_data else CORPORA[task], task)
 
 
-def sentences(offline, split="train"):
-    return list(map(located, data("demo" if offline else "aste", "sentence").split(split)))
+def sentences(given, split="train"):
+    return list(map(located, data("sentence", given).split(split)))
 
 
 def tuned_backbone(name, given):
@@ -56,7 +57,7 @@ def tuned_backbone(name, given):
     training = made.config.pseudo_training.model_copy(update={"epochs": 1, "batch_size": 8})
 
     def build(folder):
-        network, examples = made.build(made.new_pieces([])).to(given.device), sentences(given.offline)
+        network, examples = made.build(made.new_pieces([])).to(given.device), sentences(given)
         with TemporaryDirectory() as scratch:
             trainer = Trainer(made.workspace.hardware, 0, Path(scratch))
             Finetuning(network, examples[:TUNING_SENTENCES], examples[-8:], trainer).train("tuning", training)
@@ -71,8 +72,9 @@ def _workspace(settings=(), system=None, device="auto"):
     return Workspace.open(Settings.load(overrides=parse_overrides(settings, system)), device)
 
 
-def _random_backbone(kind):
+def _random_backbone(kind, given):
     from random_backbones import write_backbone
 
-    texts = [*(example.text for example in sentences(True)), "generate a sentence with is , ."]
-    return _workspace().store.get("perf", {"kind": kind}, partial(write_backbone, kind, texts=texts)).folder
+    texts = [*(example.text for example in sentences(given)), "generate a sentence with is , ."]
+    recipe = {"kind": kind, "demo": given.demo_data}
+    return _workspace().store.get("perf", recipe, partial(write_backbone, kind, texts=texts)).folder

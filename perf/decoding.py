@@ -42,7 +42,7 @@ def set_up(search, given):
     decoding |= {"batch_size": BATCH_SIZES[given.device][-1]}
     settings = [f"backbone={search.backbone}", *(f"decoding.{key}={v}" for key, v in decoding.items())]
     made = cases.system(search.name, given, *settings, *["hint=false"] * search.continues)
-    unseen = cases.sentences(given.offline)[cases.TUNING_SENTENCES :]
+    unseen = cases.sentences(given)[cases.TUNING_SENTENCES :] + cases.sentences(given, "validation")
     plans = [example.plan for example in unseen[: PLANS[given.device]]]
     return made, made.build(made.new_pieces([])).eval(), plans
 
@@ -147,9 +147,7 @@ def pplm(given, batched):
     made = cases.system("pplm", given, f"decoding.min_tokens={TOKENS}", f"decoding.max_tokens={TOKENS}")
     made.fit(TrainingData([], [], [], ()), None)
     config, mark = made.config.decoding, made.pieces.mark("<|endoftext|>")
-    plans = [
-        example.plan for example in cases.sentences(given.offline)[: config.batch_size if batched else 3]
-    ]
+    plans = [example.plan for example in cases.sentences(given)[: config.batch_size if batched else 3]]
     if not batched:
         del made.gpt2
         model = GPT2LMHeadModel.from_pretrained(made.backbone.folder).to(given.device).requires_grad_(False)
@@ -183,7 +181,7 @@ def main():
             search = Search(name, backbone, *ENDS[ends])
             sizes = BATCH_SIZES[given.device]
             rivals = [Rival("generate", 2, [partial(generate, search, given, size) for size in sizes])]
-            if find_spec("ctranslate2") and not given.offline:
+            if find_spec("ctranslate2") and not given.random_weights:
                 rivals += [
                     Rival("CTranslate2", None, [partial(ctranslate2, search, given, n) for n in sizes])
                 ]

@@ -11,27 +11,33 @@ from bench.hardware import Hardware
 from bench.training.loop import Trainer
 
 SIDE = {"cpu": 2048, "cuda": 8192}  # of the square matrices that measure the machine
+COUNTED_BATCHES = 8
 
 
 def time_training(train, meter):
     """`train` takes a `Trainer`, and runs one step more than the meter times."""
     batches, counter, hardware = [], FlopCounterMode(display=False), Hardware.probe(meter.device)
 
+    counted = slice(meter.first, min(meter.last, meter.first + COUNTED_BATCHES))
+
     class Metered(Trainer):
         def _step(self, state, objective, batch, *rest):
             meter.starting(int(objective.lengths[batch].sum()))
             if len(batches) == meter.last:
-                with counter:  # counting is slow, so the timed batches go through again
-                    for timed in batches[meter.first :]:
-                        self._take_gradients(state, objective, timed)
-                        state.optimiser.zero_grad()
+                state.drop_gradients()
+                for timed in batches[counted]:  # counting is slow, so these go through again
+                    with counter:
+                        with hardware.autocast():
+                            loss = objective.loss(timed)
+                        loss.backward()
+                    state.drop_gradients()
             batches.append(batch)
             super()._step(state, objective, batch, *rest)
 
     with TemporaryDirectory() as folder:
         train(Metered(hardware, 0, Path(folder)))
     best = product_rate(hardware)
-    share = counter.get_total_flops() / meter.seconds / best
+    share = counter.get_total_flops() / sum(meter.tokens[counted]) * meter.rate / best
     return meter.timing(f"{share:.0%} of {best / 1e9:,.0f} GFLOPS")
 
 

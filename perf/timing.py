@@ -50,12 +50,11 @@ class Meter:
         self.tokens.append(tokens)
 
     @property
-    def seconds(self) -> float:
-        return self.times[1] - self.times[0]
+    def rate(self) -> float:
+        return sum(self.tokens[self.first : self.last]) / (self.times[1] - self.times[0])
 
     def timing(self, remark: str) -> Timing:
-        rate = sum(self.tokens[self.first : self.last]) / self.seconds
-        return Timing(1 / rate, f"{rate:,.0f} tokens/s, {remark}", self.peak)
+        return Timing(1 / self.rate, f"{self.rate:,.0f} tokens/s, {remark}", self.peak)
 
 
 def clock(device: str) -> float:
@@ -65,9 +64,9 @@ def clock(device: str) -> float:
 
 
 def peak_megabytes() -> float:
-    """The GPU's if one was used, and else the process's."""
+    """What torch took from the GPU if one was used, and else the process's."""
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        return torch.cuda.max_memory_allocated() / 1e6
+        return torch.cuda.max_memory_reserved() / 1e6
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 

@@ -38,7 +38,7 @@ class ASRG:
 
     def __init__(self, given, drawn):
         config = SYSTEMS.configure("asrg", Settings.load(preset="full" if drawn else "small"))
-        data = cases.data("demo" if given.offline else "yelp", "review")
+        data = cases.data("review", given)
         train, validation = data.split("train"), data.split("validation")
         learnt = TrainingData(train, validation, data.split("pool"), data.summary.aspects)
         vocabulary = Vocabulary.learn(learnt, config.min_word_count, config.max_words)
@@ -79,7 +79,7 @@ class Transformer:
     def __init__(self, name, given, drawn):
         self.name, self.made = name, cases.system(name, given, cases.RIVALS_DROPOUT)
         self.network, self.device = self.made.build(self.made.new_pieces([])), given.device
-        train, self.validation = (cases.sentences(given.offline, split) for split in ("train", "validation"))
+        train, self.validation = (cases.sentences(given, split) for split in ("train", "validation"))
         self.examples = [train[row] for row in _rows(len(train), drawn)]
         self.validation = self.validation[: 1 if drawn else None]
         self.items = self.network.encode(self.examples)

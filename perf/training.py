@@ -10,9 +10,9 @@ import cases
 from timing import Meter, Rival, race, time_in_child
 
 BATCH_SIZES = {"asrg": 256, "alsecond": 32, "t5": 32, "bert-gen": 32}
-PARTS = {"asrg": (4, 16), "transformer": (1, 2, 4)}  # tried on a CPU
-# Steps to warm up, and timed.
-STEPS = {"asrg": {"cpu": (1, 2), "cuda": (20, 100)}, "transformer": {"cpu": (2, 4), "cuda": (8, 30)}}
+PARTS = {"asrg": {"cpu": (4, 16), "cuda": (1, 2)}, "transformer": {"cpu": (1, 2, 4), "cuda": (1,)}}
+# Steps to warm up, and timed. On a GPU the timed ones include the recording of most of the graphs.
+STEPS = {"asrg": {"cpu": (1, 2), "cuda": (8, 48)}, "transformer": {"cpu": (2, 4), "cuda": (4, 300)}}
 
 
 def kind(name):
@@ -53,8 +53,7 @@ def precision(device):
 
 def rivals(name, given):
     def ways(bf16):
-        counts = PARTS[kind(name)] if given.device == "cpu" else (1,)
-        return [partial(plain, name, given, bf16, parts) for parts in counts]
+        return [partial(plain, name, given, bf16, parts) for parts in PARTS[kind(name)][given.device]]
 
     if time_in_child(partial(precision, given.device)).result == "fp32":
         return [Rival("plain fp32", 1, ways(False))]
