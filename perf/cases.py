@@ -15,7 +15,7 @@ from bench.workspace import Workspace
 BACKBONES = {"alsecond": "gpt2", "pplm": "gpt2", "t5": "t5", "bert-gen": "bert"}
 CORPORA = {"review": "yelp", "sentence": "aste"}
 TUNING_SENTENCES = 400
-RIVALS_DROPOUT = "dropout=0.1"  # the plain loops take it from the backbones' own settings
+EVERY_WEIGHT = "train_embeddings=true"
 
 
 def options(description, timed=True):
@@ -29,10 +29,9 @@ def options(description, timed=True):
 
 
 def system(name, given, *settings):
-    """At the small preset, with every weight trained."""
-    settings = [*settings, *(["train_embeddings=true"] if name != "pplm" else [])]
+    """At the small preset."""
     if given.random_weights:
-        settings.insert(0, f"backbone={_random_backbone(BACKBONES[name], given)}")
+        settings = f"backbone={_random_backbone(BACKBONES[name], given)}", *settings
     made = SYSTEMS.create(name, _workspace(settings, name, given.device))
     made.task, made.seed = "sentence", 0
     return made
@@ -53,7 +52,7 @@ def tuned_backbone(name, given):
     from bench.systems.transformer.finetuning import Finetuning
     from bench.training.loop import Trainer
 
-    made = system(name, given, *["hint=false"] * (name == "alsecond"))
+    made = system(name, given, EVERY_WEIGHT, *["hint=false"] * (name == "alsecond"))
     training = made.config.pseudo_training.model_copy(update={"epochs": 1, "batch_size": 8})
 
     def build(folder):

@@ -9,12 +9,12 @@ import torch
 from bench.training.loop import rate_share
 
 
-def train(model, loss, count, config, *, scales, bf16=False, at_once=None):
+def train(model, loss, count, config, *, scales, bf16=False, at_once=None, seed=0):
     """Yields each batch before its step. `loss` takes indices below `count`, and returns their mean.
 
     A batch of more than `at_once` examples accumulates its gradient in parts. bf16 has a fused optimiser.
     """
-    device, random = next(model.parameters()).device.type, np.random.default_rng(0)
+    device, random = next(model.parameters()).device.type, np.random.default_rng(seed)
 
     def rate(named):
         return config.learning_rate * scales.get(named[0].partition(".")[0], 1)

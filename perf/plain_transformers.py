@@ -95,14 +95,21 @@ def bert_gen_loss(model, items, slots, smoothing):
 
 def rival(name, made, network):
     """Gives `network` a stock copy of its backbone. Returns what a plain loop trains, and its loss."""
-    folder, config = made.backbone.folder, made.config
+    config = made.config
+
+    def load(kind, *dropouts):
+        stock = kind.from_pretrained(made.backbone.folder, **dict.fromkeys(dropouts, config.dropout))
+        stock.get_input_embeddings().requires_grad_(config.train_embeddings)
+        return stock
+
     if name == "alsecond":
-        stock = network.gpt2.model = transformers.GPT2Model.from_pretrained(folder)
+        stock = network.gpt2.model = load(transformers.GPT2Model, "embd_pdrop", "attn_pdrop", "resid_pdrop")
         return network, partial(alsecond_loss, stock, network.queries, mark=network.mark, config=config)
     if name == "t5":
-        stock = network.model = transformers.T5ForConditionalGeneration.from_pretrained(folder)
+        stock = network.model = load(transformers.T5ForConditionalGeneration, "dropout_rate")
         return stock, partial(t5_loss, stock)
-    stock = network.model = transformers.BertForMaskedLM.from_pretrained(folder)
+    dropouts = "hidden_dropout_prob", "attention_probs_dropout_prob"
+    stock = network.model = load(transformers.BertForMaskedLM, *dropouts)
 
     def loss(batch):
         slots = [corrupted(item.target, network.mask, stock.config.vocab_size) for item in batch]

@@ -23,9 +23,12 @@ from bench.systems.transformer.finetuning import Finetuning
 PAPERS_TABLES = {"words": 22_612, "users": 40_014, "items": 34_915}  # on Yelp
 
 
-def trainee(name, given, drawn=None):
-    """With `drawn`, it is at the paper's size, and has that many examples drawn from the training split."""
-    torch.manual_seed(0)
+def trainee(name, given, drawn=None, seed=0):
+    """As the small preset has it, unless some number of examples is `drawn` from the training split.
+
+    Then ASRG is at the paper's size, and a transformer trains every weight, with dropout.
+    """
+    torch.manual_seed(seed)
     return ASRG(given, drawn) if name == "asrg" else Transformer(name, given, drawn)
 
 
@@ -74,10 +77,11 @@ class ASRG:
 
 
 class Transformer:
-    """The labelled stage, on ASTE, with every weight trained."""
+    """The labelled stage, on ASTE."""
 
     def __init__(self, name, given, drawn):
-        self.name, self.made = name, cases.system(name, given, cases.RIVALS_DROPOUT)
+        settings = [cases.EVERY_WEIGHT, "dropout=0.1"] if drawn else []
+        self.name, self.made = name, cases.system(name, given, *settings)
         self.network, self.device = self.made.build(self.made.new_pieces([])), given.device
         train, self.validation = (cases.sentences(given, split) for split in ("train", "validation"))
         self.examples = [train[row] for row in _rows(len(train), drawn)]

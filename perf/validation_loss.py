@@ -6,6 +6,7 @@ The plain loop draws batches at random, pads them, and takes each one's mean los
 import math
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
 import cases
@@ -14,39 +15,44 @@ from timing import time_in_child
 TOLERANCE = 0.01
 
 
-def validation_loss(name, given, plainly):
+def validation_loss(name, given, plainly, seed):
     from trainees import trainee
 
     from bench.hardware import Hardware
     from bench.training.loop import Trainer
 
-    made, earlier = trainee(name, given), []
+    made, earlier = trainee(name, given, seed=seed), []
     training = made.training.model_copy(update={"checks_per_epoch": 1, "patience": made.training.epochs})
     if plainly:
         per_epoch = math.ceil(len(made.lengths) / training.batch_size)
-        for step, _ in enumerate(made.train_plainly(training)):
+        for step, _ in enumerate(made.train_plainly(training, seed=seed)):
             if step and step % per_epoch == 0:
                 earlier.append(made.validation_loss())
     else:
         with TemporaryDirectory() as folder:
-            made.train(Trainer(Hardware.probe(given.device), 0, Path(folder)), training)
+            made.train(Trainer(Hardware.probe(given.device), seed, Path(folder)), training)
     return min([*earlier, made.validation_loss()])
+
+
+def mean_loss(name, given, plainly):
+    """Over the seeds, and a description of the runs."""
+    sides = (partial(validation_loss, name, given, plainly, seed) for seed in range(given.seeds))
+    runs = [time_in_child(side, tuned=not plainly) for side in sides]
+    losses, peak = [run.result for run in runs], max(run.peak_megabytes for run in runs)
+    return mean(losses), f"{mean(losses):.4f} ({min(losses):.4f} to {max(losses):.4f}, {peak:,.0f} MB)"
 
 
 def main():
     parser = cases.options(__doc__, timed=False)
     parser.add_argument("systems", nargs="*", default=["asrg", "alsecond", "t5", "bert-gen"])
+    parser.add_argument("--seeds", type=int, default=2)
     given = parser.parse_args()
     for name in given.systems:
-        ours, plain = (
-            time_in_child(partial(validation_loss, name, given, plainly), tuned=not plainly)
-            for plainly in (False, True)
-        )
-        gap = ours.result / plain.result - 1
+        (ours, our_runs), (plain, plain_runs) = (mean_loss(name, given, plainly) for plainly in (False, True))
+        gap = ours / plain - 1
         print(
-            f"Validation loss of {name}: ours {ours.result:.4f}, plain {plain.result:.4f}, "
-            f"{gap:+.2%}, target {TOLERANCE:.0%} {'met' if abs(gap) <= TOLERANCE else 'MISSED'}; "
-            f"peaks of {ours.peak_megabytes:,.0f} and {plain.peak_megabytes:,.0f} MB",
+            f"Validation loss of {name}: ours {our_runs}, plain {plain_runs}, "
+            f"{gap:+.2%}, target {TOLERANCE:.0%} {'met' if abs(gap) <= TOLERANCE else 'MISSED'}",
             flush=True,
         )
 

@@ -5,9 +5,10 @@ from itertools import groupby
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import pad
 from transformers import T5Config, T5ForConditionalGeneration
+from transformers.models.t5.modeling_t5 import T5LayerNorm
 
 from bench import Example, Output, Plan, Task
 from bench.decoding import Decoder, State
@@ -38,6 +39,7 @@ class T5Network(Network[Encoded]):
         self.task, self.dropout = task, config.dropout
         self.start, self.end, self.between = map(pieces.mark, ("<pad>", "</s>", "<extra_id_0>"))
         set_dropout(self.model, config.dropout)
+        _fuse_norms(self.model)
         for table in (self.model.shared, self.model.lm_head):
             table.requires_grad_(config.train_embeddings)
 
@@ -132,3 +134,12 @@ class T5Network(Network[Encoded]):
         return relative_bias(
             first.relative_attention_bias, first.relative_attention_max_distance, not first.is_decoder
         )
+
+
+def _fuse_norms(model: nn.Module) -> None:
+    """torch has T5's normalisation as one kernel."""
+    for name, layer in list(model.named_modules()):
+        if isinstance(layer, T5LayerNorm):
+            fused = nn.RMSNorm(len(layer.weight), layer.variance_epsilon)
+            fused.weight = layer.weight
+            model.set_submodule(name, fused)
