@@ -12,7 +12,7 @@ from bench.hashing import stable_number
 from bench.progress import track
 from bench.registry import METRICS
 from bench.systems.transformer.config import PromptedDecoding
-from bench.systems.transformer.network import Encoded, Network
+from bench.systems.transformer.network import Encoded, Network, pair_list
 from bench.training.batching import Indices, sorted_batches
 from bench.training.config import Training
 from bench.training.loop import Objective, Trainer
@@ -83,7 +83,7 @@ def write(
 ) -> list[Output]:
     """Plans of like length go together, since their outputs end at about the same step."""
     outputs: dict[int, Output] = {}
-    lengths = np.array([len(network.source(plan)) for plan in plans])
+    lengths = np.array([len(pair_list(plan)) for plan in plans])
     for rows in track("Generating", sorted_batches(lengths, decoding.batch_size)):
         batch = [plans[row] for row in rows]
         written = network.write(batch, decoding, [stable_number(seed, plan.id) for plan in batch])
