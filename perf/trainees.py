@@ -77,7 +77,7 @@ class ASRG:
 
 
 class Transformer:
-    """The labelled stage, on ASTE."""
+    """The labelled stage on ASTE, from the backbone. For AlSeCond, that is G0."""
 
     def __init__(self, name, given, drawn):
         settings = [cases.EVERY_WEIGHT, "dropout=0.1"] if drawn else []
@@ -88,7 +88,8 @@ class Transformer:
         self.validation = self.validation[: 1 if drawn else None]
         self.items = self.network.encode(self.examples)
         self.lengths = np.array([len(item.source) + len(item.target) for item in self.items])
-        self.training = self.made.training.model_copy(update={"epochs": 1})
+        stage = self.made.config.first_training if name == "alsecond" else self.made.training
+        self.training = stage.model_copy(update={"epochs": 1})
 
     def train(self, trainer, training):
         self._tuning(trainer).train("labelled", training)
