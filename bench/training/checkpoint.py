@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
-from torch import Tensor
+from torch import Tensor, nn
 
 from bench.errors import UserError
 from bench.progress import say
@@ -61,3 +61,19 @@ def snapshot(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
         name: tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
         for name, tensor in tensors.items()
     }
+
+
+def distinct_weights(model: nn.Module) -> dict[str, Tensor]:
+    """Its state, with a tied weight only once. T5 has its largest one under four names."""
+    state = model.state_dict()
+    return {name: state[name] for name in _first_names(model).values()}
+
+
+def load_distinct_weights(model: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    model.load_state_dict({name: weights[first] for name, first in _first_names(model).items()})
+
+
+def _first_names(model: nn.Module) -> dict[str, str]:
+    first: dict[int, str] = {}
+    state = model.state_dict(keep_vars=True)
+    return {name: first.setdefault(id(tensor), name) for name, tensor in state.items()}

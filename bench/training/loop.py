@@ -17,7 +17,14 @@ from bench.hardware import Hardware
 from bench.hashing import stable_number
 from bench.progress import bar, say
 from bench.training.batching import Indices, shuffled_batches
-from bench.training.checkpoint import discard_if_damaged, load_tensors, save_tensors, snapshot
+from bench.training.checkpoint import (
+    discard_if_damaged,
+    distinct_weights,
+    load_distinct_weights,
+    load_tensors,
+    save_tensors,
+    snapshot,
+)
 from bench.training.config import Training
 from bench.training.replay import Graphs, Replayable
 from bench.training.state import Curve, TrainingState
@@ -77,7 +84,7 @@ class Trainer:
             del state, optimiser  # three copies' worth of the weights
             checkpoint.unlink(missing_ok=True)
         weights, notes = load_tensors(finished)
-        model.eval().load_state_dict(weights)
+        load_distinct_weights(model.eval(), weights)
         curve: Curve = notes["curve"]
         best = min(curve, key=lambda check: check["validation"])
         say(f"{stage}: best validation {best['validation']:.4f}, step {best['step']} of {curve[-1]['step']}")
@@ -160,7 +167,7 @@ class Trainer:
             state.curve.append({"step": state.step, "validation": validation, **objective.observe()})
         if state.checks_since_best == 0:
             state.best = {}  # freed first
-            state.best = snapshot(state.model.state_dict())
+            state.best = snapshot(distinct_weights(state.model))
 
 
 def _checkpoint_seconds() -> float:

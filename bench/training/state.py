@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from bench.training.checkpoint import load_tensors, save_tensors
+from bench.training.checkpoint import distinct_weights, load_distinct_weights, load_tensors, save_tensors
 from bench.training.replay import Graphs
 
 Curve = list[dict[str, float]]
@@ -36,7 +36,7 @@ class TrainingState:
 
     def save(self, path: Path) -> None:
         groups = {
-            "model": self.model.state_dict(),
+            "model": distinct_weights(self.model),
             "best": self.best,
             "random": {"cpu": torch.get_rng_state()},
             **{str(index): moments for index, moments in self.optimiser.state_dict()["state"].items()},
@@ -53,7 +53,7 @@ class TrainingState:
             group, _, name = key.partition("/")
             groups.setdefault(group, {})[name] = tensor.clone()
         self.step, self.curve, self.best = notes["step"], notes["curve"], groups.pop("best", {})
-        self.model.load_state_dict(groups.pop("model"))
+        load_distinct_weights(self.model, groups.pop("model"))
         random = groups.pop("random")
         torch.set_rng_state(random["cpu"])
         if self.device.type == "cuda":

@@ -4,6 +4,7 @@ import torch
 
 from bench.errors import UserError
 from bench.hardware import Hardware
+from bench.training.checkpoint import load_tensors, save_tensors
 from bench.training.config import Training
 from bench.training.loop import Objective, Trainer
 
@@ -130,3 +131,19 @@ def test_a_rate_scale_applies_to_its_own_layer_alone(tmp_path):
     assert [old - new.item() for old, new in zip(before, model.parameters(), strict=True)] == pytest.approx(
         [0.05, 0.5], rel=1e-4
     )
+
+
+def test_a_tied_weight_is_stored_once_and_loads_however_it_was_stored(tmp_path):
+    def fit():
+        model = torch.nn.Sequential(*(torch.nn.Linear(3, 3, bias=False) for _ in range(2)))
+        model[1].weight = model[0].weight
+        objective = Objective(np.ones(20), lambda rows: model(INPUTS[rows]).square().mean(), lambda: 0.0)
+        Trainer(Hardware(), 0, tmp_path).train("stage", model, objective, CONFIG)
+        return model.state_dict()
+
+    trained = fit()
+    stored, notes = load_tensors(tmp_path / "stage.safetensors")
+    assert list(stored) == ["0.weight"]
+    torch.testing.assert_close(fit(), trained)
+    save_tensors(tmp_path / "stage.safetensors", trained, notes)
+    torch.testing.assert_close(fit(), trained)
