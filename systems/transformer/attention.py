@@ -1,24 +1,56 @@
-"""Attention over the rows of a `Layout`.
+"""Attention over sequences that are laid end to end, so that no other layer spends work on padding.
 
-Shapes: B sequences, L the longest, T rows, H heads of size D.
+Shapes: B sequences, L the longest, T all their tokens, H heads of size D.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
-
-from bench.systems.transformer.layout import Layout
 
 Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 """From a layer's number and its queries, keys and values [T, H * D], to its result [T, H * D]."""
 
 Bias = Callable[[Tensor, Tensor], Tensor]
 """From the positions of queries [B, Q] and of keys [B, K], to what their scores gain: [B, H, Q, K]."""
+
+
+class Layout:
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        present = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+        self.device = device
+        self.present = present.to(device, non_blocking=True)
+        """[B, L]"""
+        self.places = present.flatten().nonzero()[:, 0].to(device, non_blocking=True)
+        """[T]: where each token stands among the B * L."""
+        self.positions = self.places % present.shape[1]
+        self.columns = torch.arange(present.shape[1], device=device)[None]
+
+    def pack(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+        return integers(list(chain.from_iterable(sequences)), self.device)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        """[T, ...] to [B, L, ...], with zeros."""
+        padded = packed.new_zeros(self.present.numel(), *packed.shape[1:]).index_copy(0, self.places, packed)
+        return padded.view(*self.present.shape, *packed.shape[1:])
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.places)
+
+    @property
+    def everything(self) -> Tensor:
+        """[B, 1, 1, L]: a mask that shows every real key."""
+        return self.present[:, None, None]
+
+    @property
+    def causal(self) -> Tensor:
+        """[1, 1, L, L]. Padding comes last, so no real query sees it."""
+        return (self.columns <= self.columns.T)[None, None]
 
 
 @dataclass(frozen=True)
@@ -80,3 +112,7 @@ def relative_bias(table: nn.Embedding, max_distance: int, both_ways: bool) -> Bi
         return values.permute(0, 3, 1, 2)
 
     return bias
+
+
+def integers(values: Sequence[object], device: torch.device) -> Tensor:
+    return torch.tensor(values, dtype=torch.long).to(device, non_blocking=True)

@@ -16,7 +16,6 @@ from bench.systems.transformer.network import Encoded, Network, pair_list
 from bench.training.batching import Indices, sorted_batches
 from bench.training.config import Training
 from bench.training.loop import Objective, Trainer
-from bench.training.replay import Replayable, Tensors
 from bench.training.state import Curve
 from bench.workspace import Workspace
 
@@ -47,13 +46,9 @@ class Finetuning:
         # Batches hold texts of like length, so a mean within each would favour the tokens of short ones.
         typical = _target_tokens(items) / len(items)
 
-        def prepare(rows: Indices) -> Tensors:
-            return self.network.batch([items[row] for row in rows], learning=True)
+        def loss(batch: Indices) -> Tensor:
+            return self.network.loss([items[row] for row in batch]) / (len(batch) * typical)
 
-        def compute(batch: Tensors) -> Tensor:
-            return self.network.batch_loss(batch, learning=True) / (len(batch["tokens"]) * typical)
-
-        loss = Replayable(prepare, compute, self.network.device)
         room = _TOKENS_AT_ONCE_ON_A_CPU if self.trainer.hardware.device == "cpu" else math.inf
         objective = Objective(_lengths(items), loss, self.validation_loss, observe=observe, room=room)
         self.curves[stage] = self.trainer.train(stage, self.network, objective, config)
