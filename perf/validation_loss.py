@@ -1,6 +1,7 @@
 """Whether the fast training learns as much as a plain loop: the best validation loss of a real stage.
 
-The plain loop draws batches at random, pads them, and takes each one's mean loss in fp32.
+The plain loop draws batches at random, pads them, and takes each one's mean loss in fp32. Both sides
+shuffle with the same random numbers, since the order alone can move the loss by as much as the tolerance.
 """
 
 import math
@@ -16,6 +17,7 @@ TOLERANCE = 0.01
 
 
 def validation_loss(name, given, plainly, seed):
+    import numpy as np
     from trainees import trainee
 
     from bench.hardware import Hardware
@@ -29,8 +31,14 @@ def validation_loss(name, given, plainly, seed):
             if step and step % per_epoch == 0:
                 earlier.append(made.validation_loss())
     else:
+        dice = np.random.default_rng(seed)
+
+        class SameDice(Trainer):
+            def _dice(self, _stage, _epoch):
+                return dice
+
         with TemporaryDirectory() as folder:
-            made.train(Trainer(Hardware.probe(given.device), seed, Path(folder)), training)
+            made.train(SameDice(Hardware.probe(given.device), seed, Path(folder)), training)
     return min([*earlier, made.validation_loss()])
 
 

@@ -1,4 +1,4 @@
-"""Groups examples of like length."""
+"""Groups examples into batches."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +8,16 @@ Indices = NDArray[np.int64]
 _BATCHES_PER_BUCKET = 16  # more would make batches more even, but less random
 
 
+def random_batches(lengths: Indices, batch_size: int, random: np.random.Generator) -> list[Indices]:
+    """One epoch: every index once, whatever the lengths."""
+    return _cut(random.permutation(len(lengths)), batch_size)
+
+
 def shuffled_batches(lengths: Indices, batch_size: int, random: np.random.Generator) -> list[Indices]:
     """One epoch: every index once, in random batches of similar lengths."""
-    order = random.permutation(len(lengths))
     batches = [
         bucket[batch]
-        for bucket in _cut(order, batch_size * _BATCHES_PER_BUCKET)
+        for bucket in random_batches(lengths, batch_size * _BATCHES_PER_BUCKET, random)
         for batch in sorted_batches(lengths[bucket], batch_size)
     ]
     return [batches[index] for index in random.permutation(len(batches))]

@@ -34,7 +34,7 @@ M = TypeVar("M", bound=nn.Module)
 @dataclass(frozen=True)
 class Objective:
     lengths: Indices
-    """One for each training example; batches are drawn among similar lengths."""
+    """One for each training example."""
     loss: Callable[[Indices], Tensor]
     """The mean loss of the examples at these indices. Any randomness must come from torch."""
     validate: Callable[[], float]
@@ -45,6 +45,8 @@ class Objective:
     """Other measures for the learning curve. They decide nothing."""
     room: float = math.inf
     """A batch whose lengths add up to more than this goes through in parts, to bound the memory."""
+    batches: Callable[[Indices, int, np.random.Generator], list[Indices]] = shuffled_batches
+    """Draws an epoch. By default, a batch holds examples of like length."""
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,9 @@ class Trainer:
             while state.step < total and state.checks_since_best < config.patience:
                 epoch, place = divmod(state.step, per_epoch)
                 if place == 0 or not batches:
-                    random = np.random.default_rng(stable_number(self.seed, stage, epoch))
-                    batches = shuffled_batches(objective.lengths, config.batch_size, random)
+                    batches = objective.batches(
+                        objective.lengths, config.batch_size, self._dice(stage, epoch)
+                    )
                 self._step(state, objective, batches[place], config, rate_share(state.step, total, config))
                 if state.step % per_epoch in checks:
                     self._check(stage, state, objective)
@@ -111,6 +114,9 @@ class Trainer:
                     # A checkpoint of a large model takes seconds, so those come less often.
                     next_save = now + interval * max(1, time.monotonic() - now)
                 show(state.step)
+
+    def _dice(self, stage: str, epoch: int) -> np.random.Generator:
+        return np.random.default_rng(stable_number(self.seed, stage, epoch))
 
     def _step(
         self, state: TrainingState, objective: Objective, batch: Indices, config: Training, rate: float

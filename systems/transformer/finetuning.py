@@ -13,7 +13,7 @@ from bench.progress import track
 from bench.registry import METRICS
 from bench.systems.transformer.config import PromptedDecoding
 from bench.systems.transformer.network import Encoded, Network, pair_list
-from bench.training.batching import Indices, sorted_batches
+from bench.training.batching import Indices, random_batches, sorted_batches
 from bench.training.config import Training
 from bench.training.loop import Objective, Trainer
 from bench.training.state import Curve
@@ -43,14 +43,17 @@ class Finetuning:
     ) -> None:
         """On these examples, or else on the labelled ones."""
         items = self.labelled if examples is None else self.network.encode(examples)
-        # Batches hold texts of like length, so a mean within each would favour the tokens of short ones.
+        # The same for every batch, so that the gradients of its parts add up to the whole one's.
         typical = _target_tokens(items) / len(items)
 
         def loss(batch: Indices) -> Tensor:
             return self.network.loss([items[row] for row in batch]) / (len(batch) * typical)
 
         room = _TOKENS_AT_ONCE_ON_A_CPU if self.trainer.hardware.device == "cpu" else math.inf
-        objective = Objective(_lengths(items), loss, self.validation_loss, observe=observe, room=room)
+        # Clipping gives every batch the same pull, so batches of like length would favour short texts.
+        objective = Objective(
+            _lengths(items), loss, self.validation_loss, observe=observe, room=room, batches=random_batches
+        )
         self.curves[stage] = self.trainer.train(stage, self.network, objective, config)
 
     def measure(self, examples: Sequence[Example], workspace: Workspace) -> dict[str, float]:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+import plain_loop
 import plain_transformers as plain
 import pytest
 import torch
@@ -9,8 +11,11 @@ from transformers import GPT2LMHeadModel, T5ForConditionalGeneration
 
 from bench.decoding import Decoder
 from bench.hardware import Hardware
+from bench.systems.transformer.finetuning import Finetuning
 from bench.systems.transformer.network import Encoded
 from bench.systems.transformer.system import sample_within
+from bench.training.config import Training
+from bench.training.loop import Trainer
 from commands import bench, bench_json, refusal, values
 from small_transformers import network, plans, sentences
 
@@ -225,3 +230,22 @@ def test_without_yelp_it_stops_before_training_and_names_both_ways_on(tmp_path):
     assert "Yelp-JSON.zip" in message
     assert "pseudo_labels.sentences=0" in message
     assert not (tmp_path / "cache" / "judge").exists()
+
+
+def test_an_epoch_of_finetuning_equals_the_plain_loops(backbones, monkeypatch, tmp_path):
+    # The clip is always active, as in real runs, so the scale of the loss does not matter.
+    training = Training(epochs=1, batch_size=2, learning_rate=1e-2, clip=0.01)
+    ours, theirs = (network("t5", backbones, "dropout=0", "train_embeddings=true")[0] for _ in range(2))
+    items = ours.encode(sentences())
+    before = ours.text_loss(items).item()
+    monkeypatch.setattr(Trainer, "_dice", lambda *_: np.random.default_rng(0))
+    Finetuning(ours, sentences(), sentences(), Trainer(Hardware(), 0, tmp_path)).train("stage", training)
+    theirs.model = T5ForConditionalGeneration.from_pretrained(backbones["t5"], dropout_rate=0.0)
+
+    def loss(rows):
+        return plain.t5_loss(theirs.model, [items[row] for row in rows])
+
+    list(plain_loop.train(theirs.model, loss, len(items), training, scales={}))
+    after = ours.text_loss(items).item()
+    assert after == pytest.approx(theirs.text_loss(items).item(), rel=1e-4)
+    assert after < 0.9 * before
