@@ -13,7 +13,7 @@ def random_batches(lengths: Indices, batch_size: int, random: np.random.Generato
     return _cut(random.permutation(len(lengths)), batch_size)
 
 
-def shuffled_batches(lengths: Indices, batch_size: int, random: np.random.Generator) -> list[Indices]:
+def like_length_batches(lengths: Indices, batch_size: int, random: np.random.Generator) -> list[Indices]:
     """One epoch: every index once, in random batches of similar lengths."""
     batches = [
         bucket[batch]

@@ -16,7 +16,7 @@ from bench.errors import UserError
 from bench.hardware import Hardware
 from bench.hashing import stable_number
 from bench.progress import bar, say
-from bench.training.batching import Indices, shuffled_batches
+from bench.training.batching import Indices, like_length_batches
 from bench.training.checkpoint import (
     discard_if_damaged,
     distinct_weights,
@@ -45,7 +45,7 @@ class Objective:
     """Other measures for the learning curve. They decide nothing."""
     room: float = math.inf
     """A batch whose lengths add up to more than this goes through in parts, to bound the memory."""
-    batches: Callable[[Indices, int, np.random.Generator], list[Indices]] = shuffled_batches
+    batches: Callable[[Indices, int, np.random.Generator], list[Indices]] = like_length_batches
     """Draws an epoch. By default, a batch holds examples of like length."""
 
 

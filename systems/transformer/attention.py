@@ -7,7 +7,8 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import cached_property
+from itertools import chain, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -19,11 +20,13 @@ Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 Bias = Callable[[Tensor, Tensor], Tensor]
 """From the positions of queries [B, Q] and of keys [B, K], to what their scores gain: [B, H, Q, K]."""
 
+SPARE_SCORES = 20_000  # on a CPU, so many scores of padding cost as much as one more call of attention
+
 
 class Layout:
     def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
         present = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
-        self.device = device
+        self.lengths, self.device = lengths, device
         self.present = present.to(device, non_blocking=True)
         """[B, L]"""
         self.places = present.flatten().nonzero()[:, 0].to(device, non_blocking=True)
@@ -88,10 +91,39 @@ class Whole:
     """Without gradients, each layer's keys and values [2, B, H, L, D] are kept here, to start a cache."""
 
     def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        if not (torch.is_grad_enabled() and queries.is_cpu and len(self._groups) > 1):
+            return self._padded(queries, keys, values)
+        asked = [len(group.queries.places) for group in self._groups]
+        known = [len(group.keys.places) for group in self._groups]
+        parts = zip(self._groups, queries.split(asked), keys.split(known), values.split(known), strict=True)
+        return torch.cat([group._padded(*own) for group, *own in parts])
+
+    @cached_property
+    def _groups(self) -> list["Whole"]:
+        """Neighbours of like length, each padded to its own longest. A sorted batch has the fewest."""
+        groups, asked, known = [], self.queries.lengths, self.keys.lengths
+        for rows in _runs(asked, known, SPARE_SCORES // self.heads.count):
+            mask = self.mask[rows] if len(self.mask) > 1 else self.mask
+            layouts = Layout(asked[rows], mask.device), Layout(known[rows], mask.device)
+            groups.append(Whole(self.heads, *layouts, mask[..., : max(asked[rows]), : max(known[rows])]))
+        return groups
+
+    def _padded(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         keys, values = (self.heads.split(self.keys.pad(part)) for part in (keys, values))
         if not torch.is_grad_enabled():
             self.seen.append(torch.stack([keys, values]))
         return self.queries.unpad(self.heads.attend(self.queries.pad(queries), keys, values, self.mask))
+
+
+def _runs(heights: Sequence[int], widths: Sequence[int], spare: int) -> list[slice]:
+    """Cuts a row of rectangles into runs. Padding a run's to one size adds at most `spare` cells."""
+    starts, height, width, used = [0], 0, 0, 0
+    for place, (rows, columns) in enumerate(zip(heights, widths, strict=True)):
+        height, width, used = max(height, rows), max(width, columns), used + rows * columns
+        if (place + 1 - starts[-1]) * height * width - used > spare:
+            starts.append(place)
+            height, width, used = rows, columns, rows * columns
+    return [slice(*ends) for ends in pairwise([*starts, len(heights)])]
 
 
 def biased(visible: Tensor, bias: Tensor | None) -> Tensor:

@@ -13,7 +13,7 @@ from bench.progress import track
 from bench.registry import METRICS
 from bench.systems.transformer.config import PromptedDecoding
 from bench.systems.transformer.network import Encoded, Network, pair_list
-from bench.training.batching import Indices, random_batches, shuffled_batches, sorted_batches
+from bench.training.batching import Indices, like_length_batches, random_batches, sorted_batches
 from bench.training.config import Training
 from bench.training.loop import Objective, Trainer
 from bench.training.state import Curve
@@ -45,14 +45,16 @@ class Finetuning:
         items = self.labelled if examples is None else self.network.encode(examples)
         # A mean within each batch, or each part of one, would favour the tokens of short texts.
         typical = _target_tokens(items) / len(items)
+        lengths = _lengths(items)
 
         def loss(batch: Indices) -> Tensor:
-            return self.network.loss([items[row] for row in batch]) / (len(batch) * typical)
+            rows = batch[np.argsort(-lengths[batch], kind="stable")]  # attention groups like neighbours
+            return self.network.loss([items[row] for row in rows]) / (len(batch) * typical)
 
         room = _TOKENS_AT_ONCE_ON_A_CPU if self.trainer.hardware.device == "cpu" else math.inf
-        batches = shuffled_batches if self.network.batches_by_length else random_batches
+        batches = like_length_batches if self.network.batches_by_length else random_batches
         objective = Objective(
-            _lengths(items), loss, self.validation_loss, observe=observe, room=room, batches=batches
+            lengths, loss, self.validation_loss, observe=observe, room=room, batches=batches
         )
         self.curves[stage] = self.trainer.train(stage, self.network, objective, config)
 

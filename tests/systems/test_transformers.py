@@ -27,6 +27,11 @@ SEARCHES = {
 }
 
 
+@pytest.fixture(params=[0, 1500, 10**9], ids=["apart", "in groups", "together"])
+def grouping(request, monkeypatch):
+    monkeypatch.setattr("bench.systems.transformer.attention.SPARE_SCORES", request.param)
+
+
 def assert_same_gradients(model, ours, theirs, tolerance=1e-3):
     assert ours.item() == pytest.approx(theirs.item(), rel=tolerance)
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -42,21 +47,21 @@ def mean_loss(loss, items):
 
 
 @pytest.mark.parametrize("kind", ["max-pool", "span"])
-def test_alsecond_has_the_loss_and_gradients_of_the_plain_model(backbones, device, kind):
+def test_alsecond_has_the_loss_and_gradients_of_the_plain_model(backbones, device, grouping, kind):
     model, _ = network("alsecond", backbones, f"sentiment_loss={kind}", device=device)
     items = model.encode(sentences())
     theirs = plain.alsecond_loss(model.gpt2.model, model.queries, items, model.mark, model.config)
     assert_same_gradients(model, mean_loss(model.loss(items), items), theirs)
 
 
-def test_t5_has_the_loss_and_gradients_of_transformers(backbones, device):
+def test_t5_has_the_loss_and_gradients_of_transformers(backbones, device, grouping):
     model, _ = network("t5", backbones, device=device)
     items = model.encode(sentences())
     items.append(Encoded(items[0].source * 20, items[0].target * 20))  # past the last bucket of distances
     assert_same_gradients(model, mean_loss(model.loss(items), items), plain.t5_loss(model.model, items))
 
 
-def test_bert_gen_has_the_loss_and_gradients_of_the_padded_layout(backbones, device):
+def test_bert_gen_has_the_loss_and_gradients_of_the_padded_layout(backbones, device, grouping):
     model, _ = network("bert-gen", backbones, device=device)
     items = model.encode(sentences())
     torch.manual_seed(1)
