@@ -26,6 +26,7 @@ from bench.training.checkpoint import (
     snapshot,
 )
 from bench.training.config import Training
+from bench.training.replay import Graphs, Replayable
 from bench.training.state import Curve, TrainingState
 
 M = TypeVar("M", bound=nn.Module)
@@ -36,7 +37,10 @@ class Objective:
     lengths: Indices
     """One for each training example."""
     loss: Callable[[Indices], Tensor]
-    """The mean loss of the examples at these indices. Any randomness must come from torch."""
+    """The mean loss of the examples at these indices. Any randomness must come from torch.
+
+    A `Replayable` one is several times as fast on a GPU.
+    """
     validate: Callable[[], float]
     """Lower is better."""
     rate_scales: Mapping[str, float] = field(default_factory=dict)
@@ -77,6 +81,7 @@ class Trainer:
                 state.restore(checkpoint)
                 say(f"{stage}: resuming at step {state.step}")
             self._run(stage, state, objective, config, checkpoint)
+            state.drop_gradients()
             save_tensors(finished, state.best, {"curve": state.curve})
             del state, optimiser  # three copies' worth of the weights
             checkpoint.unlink(missing_ok=True)
@@ -135,7 +140,7 @@ class Trainer:
             say(f"Out of GPU memory: each batch now goes through in {state.parts} parts.")
         nn.utils.clip_grad_norm_(state.model.parameters(), config.clip, foreach=True)
         state.optimiser.step()
-        state.optimiser.zero_grad()
+        state.optimiser.zero_grad(set_to_none=not state.graphs)
         state.step += 1
 
     def _take_gradients(self, state: TrainingState, objective: Objective, batch: Indices) -> bool:
@@ -143,13 +148,22 @@ class Trainer:
         parts = max(state.parts, math.ceil(objective.lengths[batch].sum() / objective.room))
         try:
             for part in np.array_split(batch, min(parts, len(batch))):
-                with self.hardware.autocast():
-                    loss = objective.loss(part)
-                (loss * (len(part) / len(batch))).backward()
+                self._add_gradients(state, objective, part, len(part) / len(batch))
         except torch.OutOfMemoryError:
-            state.optimiser.zero_grad()
+            state.drop_gradients()
             return False
         return True
+
+    def _add_gradients(self, state: TrainingState, objective: Objective, part: Indices, share: float) -> None:
+        if isinstance(objective.loss, Replayable) and state.device.type == "cuda":
+            if not state.graphs:
+                longest = np.argsort(objective.lengths)[-len(part) :]
+                state.graphs = Graphs(state.model, objective.loss, self.hardware, longest)
+            state.graphs.add_gradients(part, share)
+        else:
+            with self.hardware.autocast():
+                loss = objective.loss(part)
+            (loss * share).backward()
 
     def _check(self, stage: str, state: TrainingState, objective: Objective) -> None:
         state.model.eval()

@@ -3,13 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.utils.flop_counter import FlopCounterMode
 
-from bench.systems.transformer.attention import Heads, Layout, Whole
+from bench.systems.transformer.attention import Heads, Whole
+from bench.systems.transformer.layout import Layout
 
-CPU, HEADS, SIZE = torch.device("cpu"), 12, 2
+HEADS, SIZE = 12, 2
 
 
 def attend(asked, known, rows, dropout=0.0):
-    queries, keys = Layout(asked, CPU), Layout(known, CPU)
+    queries, keys = (Layout(torch.arange(max(n)) < torch.tensor(n)[:, None]) for n in (asked, known))
     return Whole(Heads(HEADS, dropout=dropout), queries, keys, keys.everything)(0, *rows)
 
 
