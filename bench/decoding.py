@@ -137,14 +137,13 @@ def _sample(scores: Tensor, uniforms: Tensor, config: Decoding) -> Tensor:
 
 
 def _top(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`topk` of each row. Blocks' maxima are far quicker to find, and the top lie in the best blocks."""
+    """`topk` of each row. A CPU finds blocks' maxima far faster, and the top lie in the best blocks."""
     whole = scores.shape[1] // _BLOCK * _BLOCK
-    if whole < 4 * count * _BLOCK:
+    if scores.is_cuda or whole < 4 * count * _BLOCK:
         return tuple(scores.topk(count))  # type: ignore[return-value]
     blocks = scores[:, :whole].unflatten(1, (-1, _BLOCK)).amax(2).topk(count).indices
-    every = torch.arange(scores.shape[1], device=scores.device)
-    inside = (blocks[:, :, None] * _BLOCK + every[:_BLOCK]).flatten(1)
-    columns = torch.cat([inside, every[whole:].expand(len(scores), -1)], 1)
+    inside = (blocks[:, :, None] * _BLOCK + torch.arange(_BLOCK)).flatten(1)
+    columns = torch.cat([inside, torch.arange(whole, scores.shape[1]).expand(len(scores), -1)], 1)
     top, places = scores.gather(1, columns).topk(count)
     return top, columns.gather(1, places)
 

@@ -15,7 +15,6 @@ from bench.workspace import Workspace
 BACKBONES = {"alsecond": "gpt2", "pplm": "gpt2", "t5": "t5", "bert-gen": "bert"}
 CORPORA = {"review": "yelp", "sentence": "aste"}
 TUNING_SENTENCES = 400
-FROM_NOTHING = {"epochs": 20, "batch_size": 16, "learning_rate": 3e-4, "checks_per_epoch": 1, "patience": 20}
 EVERY_WEIGHT = "train_embeddings=true"
 
 
@@ -54,15 +53,13 @@ def tuned_backbone(name, given):
     from bench.training.loop import Trainer
 
     made = system(name, given, EVERY_WEIGHT, *["hint=false"] * (name == "alsecond"))
-    schedule = FROM_NOTHING if given.random_weights else {"epochs": 1, "batch_size": 8}
-    training = made.config.pseudo_training.model_copy(update=schedule)
+    training = made.config.pseudo_training.model_copy(update={"epochs": 1, "batch_size": 8})
 
     def build(folder):
         network, examples = made.build(made.new_pieces([])).to(given.device), sentences(given)
         with TemporaryDirectory() as scratch:
             trainer = Trainer(made.workspace.hardware, 0, Path(scratch))
-            # Checked on what it learns from, so that the last weights are kept.
-            Finetuning(network, examples[:TUNING_SENTENCES], examples[:8], trainer).train("tuning", training)
+            Finetuning(network, examples[:TUNING_SENTENCES], examples[-8:], trainer).train("tuning", training)
         shutil.copytree(made.backbone.folder, folder, dirs_exist_ok=True)
         (network.gpt2 if name == "alsecond" else network).model.save_pretrained(folder)
 

@@ -52,13 +52,11 @@ def timed(write, inputs, given, size):
     write(inputs if given.device == "cuda" else inputs[:2], size)
     start = clock(given.device)
     texts = write(inputs, size)
-    seconds, words = clock(given.device) - start, len(" ".join(texts).split()) / len(texts)
-    return Timing(seconds, f"batch {size}, texts {digest(texts)[:6]} of {words:.1f} words")
+    return Timing(clock(given.device) - start, f"batch {size}, texts {digest(texts)[:6]}")
 
 
-def in_batches(source, write, plans, size):
-    """From plans to texts, like our side. Sorted by length, as a careful engineer would."""
-    sources = list(map(source, plans))
+def in_batches(write, sources, size):
+    """Sorted by length, as a careful engineer would."""
     order = sorted(range(len(sources)), key=lambda row: len(sources[row]))
     batches = ([sources[row] for row in order[start : start + size]] for start in range(0, len(order), size))
     texts = dict(zip(order, (text for batch in batches for text in write(batch)), strict=True))
@@ -79,21 +77,19 @@ def rival_inputs(search, given):
     made, network, plans = set_up(search, given)
     with torch.no_grad():
         decoder = network.decoder(plans[:1], made.decoding)[0]
-
-    def source(plan):
-        return network.source(plan) + [decoder.start] * search.continues
+    sources = [network.source(plan) + [decoder.start] * search.continues for plan in plans]
 
     def text(tokens):
         return network.pieces.text(list(takewhile(decoder.end.__ne__, tokens)))
 
-    return made.backbone.folder, network.pieces, plans, source, decoder, text
+    return made.backbone.folder, network.pieces, sources, decoder, text
 
 
 def generate(search, given, size):
     import transformers
     from plain_transformers import padded
 
-    folder, _, plans, source, decoder, text = rival_inputs(search, given)
+    folder, _, sources, decoder, text = rival_inputs(search, given)
     kind = transformers.GPT2LMHeadModel if search.continues else transformers.T5ForConditionalGeneration
     model, side = kind.from_pretrained(folder).to(given.device), "left" if search.continues else "right"
     settings = {
@@ -112,14 +108,14 @@ def generate(search, given, size):
         written = model.generate(ids, attention_mask=mask, **settings)
         return list(map(text, written[:, ids.shape[1] if search.continues else 1 :].tolist()))
 
-    return timed(partial(in_batches, source, write), plans, given, size)
+    return timed(partial(in_batches, write), sources, given, size)
 
 
 def ctranslate2(search, given, size):
     import ctranslate2
     import torch
 
-    folder, pieces, plans, source, decoder, text = rival_inputs(search, given)
+    folder, pieces, sources, decoder, text = rival_inputs(search, given)
     tokens, threads = pieces.tokenizer.id_to_token, torch.get_num_threads()
     banned = [[tokens(token)] for token in decoder.banned if tokens(token)]
     settings = {"beam_size": BEAMS, "length_penalty": 0.0, "suppress_sequences": banned}
@@ -138,7 +134,7 @@ def ctranslate2(search, given, size):
         found = model.translate_batch(words, **limits, **settings)
         return [text(map(pieces.mark, result.hypotheses[0])) for result in found]
 
-    return timed(partial(in_batches, source, write), plans, given, size)
+    return timed(partial(in_batches, write), sources, given, size)
 
 
 def pplm(given, batched):

@@ -17,20 +17,16 @@ COUNTED_BATCHES = 8
 def time_training(train, meter):
     """`train` takes a `Trainer`, and runs one step more than the meter times."""
     batches, counter, hardware = [], FlopCounterMode(display=False), Hardware.probe(meter.device)
-
     counted = slice(meter.first, min(meter.last, meter.first + COUNTED_BATCHES))
 
     class Metered(Trainer):
         def _step(self, state, objective, batch, *rest):
             meter.starting(int(objective.lengths[batch].sum()))
             if len(batches) == meter.last:
-                state.drop_gradients()
-                with counter:  # counting is slow, so these go through again
+                with counter:  # counting is slow, so these batches go through again
                     for timed in batches[counted]:
-                        with hardware.autocast():
-                            loss = objective.loss(timed)
-                        loss.backward()
-                        state.drop_gradients()
+                        self._take_gradients(state, objective, timed)
+                        state.optimiser.zero_grad()
             batches.append(batch)
             super()._step(state, objective, batch, *rest)
 

@@ -11,7 +11,7 @@ from timing import Meter, Rival, race, time_in_child
 
 BATCH_SIZES = {"asrg": 256, "alsecond": 32, "t5": 32, "bert-gen": 32}
 PARTS = {"asrg": {"cpu": (4, 16), "cuda": (1, 2)}, "transformer": {"cpu": (1, 2, 4), "cuda": (1,)}}
-# Steps to warm up, and timed. On a GPU the timed ones include the recording of most of the graphs.
+# Steps to warm up, and timed.
 STEPS = {"asrg": {"cpu": (1, 2), "cuda": (8, 48)}, "transformer": {"cpu": (2, 4), "cuda": (4, 300)}}
 
 

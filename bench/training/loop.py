@@ -26,7 +26,6 @@ from bench.training.checkpoint import (
     snapshot,
 )
 from bench.training.config import Training
-from bench.training.replay import Graphs, Replayable
 from bench.training.state import Curve, TrainingState
 
 M = TypeVar("M", bound=nn.Module)
@@ -37,10 +36,7 @@ class Objective:
     lengths: Indices
     """One for each training example."""
     loss: Callable[[Indices], Tensor]
-    """The mean loss of the examples at these indices. Any randomness must come from torch.
-
-    A `Replayable` one is several times as fast on a GPU.
-    """
+    """The mean loss of the examples at these indices. Any randomness must come from torch."""
     validate: Callable[[], float]
     """Lower is better."""
     rate_scales: Mapping[str, float] = field(default_factory=dict)
@@ -81,7 +77,6 @@ class Trainer:
                 state.restore(checkpoint)
                 say(f"{stage}: resuming at step {state.step}")
             self._run(stage, state, objective, config, checkpoint)
-            state.drop_gradients()
             save_tensors(finished, state.best, {"curve": state.curve})
             del state, optimiser  # three copies' worth of the weights
             checkpoint.unlink(missing_ok=True)
@@ -140,7 +135,7 @@ class Trainer:
             say(f"Out of GPU memory: each batch now goes through in {state.parts} parts.")
         nn.utils.clip_grad_norm_(state.model.parameters(), config.clip, foreach=True)
         state.optimiser.step()
-        state.optimiser.zero_grad(set_to_none=not state.graphs)
+        state.optimiser.zero_grad()
         state.step += 1
 
     def _take_gradients(self, state: TrainingState, objective: Objective, batch: Indices) -> bool:
@@ -148,22 +143,13 @@ class Trainer:
         parts = max(state.parts, math.ceil(objective.lengths[batch].sum() / objective.room))
         try:
             for part in np.array_split(batch, min(parts, len(batch))):
-                self._add_gradients(state, objective, part, len(part) / len(batch))
+                with self.hardware.autocast():
+                    loss = objective.loss(part)
+                (loss * (len(part) / len(batch))).backward()
         except torch.OutOfMemoryError:
-            state.drop_gradients()
+            state.optimiser.zero_grad()
             return False
         return True
-
-    def _add_gradients(self, state: TrainingState, objective: Objective, part: Indices, share: float) -> None:
-        if isinstance(objective.loss, Replayable) and state.device.type == "cuda":
-            if not state.graphs:
-                longest = np.argsort(objective.lengths)[-len(part) :]
-                state.graphs = Graphs(state.model, objective.loss, self.hardware, longest)
-            state.graphs.add_gradients(part, share)
-        else:
-            with self.hardware.autocast():
-                loss = objective.loss(part)
-            (loss * share).backward()
 
     def _check(self, stage: str, state: TrainingState, objective: Objective) -> None:
         state.model.eval()

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from bench.training.checkpoint import distinct_weights, load_distinct_weights, load_tensors, save_tensors
-from bench.training.replay import Graphs
 
 Curve = list[dict[str, float]]
 
@@ -22,17 +21,11 @@ class TrainingState:
     """How many pieces a batch is cut into, to fit the memory."""
     curve: Curve = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict)
-    graphs: Graphs | None = None
 
     @property
     def checks_since_best(self) -> int:
         losses = [check["validation"] for check in self.curve]
         return len(losses) - 1 - losses.index(min(losses)) if losses else 0
-
-    def drop_gradients(self) -> None:
-        """And the graphs, which write to them."""
-        self.graphs = None
-        self.optimiser.zero_grad()
 
     def save(self, path: Path) -> None:
         groups = {

@@ -5,13 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, pad
 
 # Logits per chunk: on a CPU they should stay in the cache; on a GPU, few kernels matter more.
 _CHUNK = {"cpu": 1 << 21, "cuda": 1 << 28}
 _FEWEST_ROWS = 768  # each chunk reads the whole layer and adds to its whole gradient
 _WIDENED_ROWS = 256
-_ALIGNMENT = 64  # words; a GPU's quickest products need sizes like this, which few vocabularies have
 
 OutputLayer = torch.nn.Linear | torch.nn.Embedding  # the second, where input and output share a table
 
@@ -32,7 +30,7 @@ def word_loss(
 def word_log_probabilities(states: Tensor, layer: OutputLayer, targets: Tensor) -> Tensor:
     """log p(target) for each row. `targets` is [rows], or [rows, K] for several to a row."""
     several, found = targets.view(len(states), -1), []
-    for rows, logits in _logits(states, *_lowered_layer(layer.weight, getattr(layer, "bias", None))):
+    for rows, logits in _logits(states, _lowered(layer.weight), getattr(layer, "bias", None)):
         found.append(logits.log_softmax(1, dtype=layer.weight.dtype).gather(1, several[rows]))
     return torch.cat(found).view_as(targets)
 
@@ -44,24 +42,11 @@ def _lowered(tensor: Tensor) -> Tensor:
     return tensor.to(torch.get_autocast_dtype(device)) if is_on else tensor
 
 
-def _lowered_layer(matrix: Tensor, bias: Tensor | None) -> tuple[Tensor, Tensor | None]:
-    """On a GPU, with more words, which have no probability."""
-    spare, matrix = -len(matrix) % _ALIGNMENT, _lowered(matrix)
-    if not (spare and aligns(matrix.device)):
-        return matrix, bias
-    bias = matrix.new_zeros(len(matrix)) if bias is None else bias
-    return pad(matrix, (0, 0, 0, spare)), pad(bias, (0, spare), value=-torch.inf)
-
-
-def aligns(device: torch.device) -> bool:
-    return device.type != "cpu"
-
-
 def _logits(states: Tensor, matrix: Tensor, bias: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
     most = max(_FEWEST_ROWS, _CHUNK.get(states.device.type, _CHUNK["cuda"]) // len(matrix))
     for start in range(0, len(states), most):
         rows = slice(start, start + most)
-        yield rows, linear(states[rows], matrix, bias)
+        yield rows, torch.nn.functional.linear(states[rows], matrix, bias)
 
 
 class _WordLoss(torch.autograd.Function):
@@ -80,7 +65,7 @@ class _WordLoss(torch.autograd.Function):
         exact, loss, d_states = matrix.dtype, matrix.new_zeros(()), torch.empty_like(states)
         d_matrix = torch.zeros_like(matrix) if context.needs_input_grad[1] else None
         d_bias = None if bias is None else torch.zeros_like(bias)
-        words, states, (matrix, bias) = len(matrix), _lowered(states), _lowered_layer(matrix, bias)
+        states, matrix = _lowered(states), _lowered(matrix)
         for rows, logits in _logits(states, matrix, bias):
             target, weight = targets[rows, None], weights[rows, None]
             # Only this pass takes exponentials, and nothing as large as the logits is widened to fp32.
@@ -92,13 +77,13 @@ class _WordLoss(torch.autograd.Function):
             own = torch.arange(len(p), device=p.device)[:, None], target  # `scatter_` would widen all of p
             error = p.index_put_(own, (log_p.exp() - 1 + smoothing).to(p.dtype))
             if smoothing:
-                loss -= smoothing * ((logits[:, :words].mean(1, True) - normaliser) * weight).sum()
-                error -= smoothing / words
+                loss -= smoothing * ((logits.mean(1, True) - normaliser) * weight).sum()
+                error -= smoothing / len(matrix)
             d_states[rows] = (error @ matrix) * weight
             if d_matrix is not None:
                 _add_product(d_matrix, error.T, (states[rows] * weight).to(error.dtype))
             if d_bias is not None:
-                d_bias += (weight.T.to(error.dtype) @ error)[0, :words]
+                d_bias += (weight.T.to(error.dtype) @ error)[0]
         context.gradients = d_states, d_matrix, d_bias
         return loss
 
@@ -109,11 +94,10 @@ class _WordLoss(torch.autograd.Function):
 
 
 def _add_product(total: Tensor, left: Tensor, right: Tensor) -> None:
-    """Rows of `left` beyond those of `total` are ignored."""
     if total.dtype == left.dtype:
-        total.addmm_(left[: len(total)], right)
+        total.addmm_(left, right)
         return
     # A CPU widens an operand before it adds, and a block of that stays in the cache.
     size = _WIDENED_ROWS if total.is_cpu else len(total)
-    for block, addend in zip(total.split(size), (left @ right)[: len(total)].split(size), strict=True):
+    for block, addend in zip(total.split(size), (left @ right).split(size), strict=True):
         block += addend

@@ -1,14 +1,14 @@
 """AlSeCond's generator, Eq. 1 to 4.
 
 A sequence is ` food is great service is slow`, a mark, the sentence, and the mark again.
-Shapes: B sequences, L the longest, C hint columns, d the width.
+Shapes: B sequences, L the longest, T all their tokens, C hint columns, d the width.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,13 +18,11 @@ from bench.pieces import Pieces
 from bench.pretrained import Backbone
 from bench.systems.alsecond.config import AlSeCondConfig
 from bench.systems.alsecond.hints import hint_units, hinted_rows, next_hints
-from bench.systems.transformer.attention import Attend, Whole
+from bench.systems.transformer.attention import Attend, Layout, Whole, integers
 from bench.systems.transformer.cache import Cache
 from bench.systems.transformer.config import PromptedDecoding
 from bench.systems.transformer.gpt2 import END_OF_TEXT, GPT2
-from bench.systems.transformer.layout import PADDING, Layout, integers, padded
 from bench.systems.transformer.network import Encoded, Network, check_positions
-from bench.training.replay import Tensors
 from bench.training.word_loss import word_log_probabilities, word_loss
 
 
@@ -65,56 +63,65 @@ class HintedGPT2(Network[Annotated]):
         )
         return [replace(item, phrase_weight=weight) for item in items]
 
-    def batch(self, items: Sequence[Annotated], learning: bool) -> Tensors:
-        tokens = padded([[*item.source, self.mark, *item.target[:-1]] for item in items], self.device)
-        targets = padded([[PADDING] * len(item.source) + item.target for item in items], self.device)
-        emphasis = np.zeros(targets.shape, np.float32)  # each target's weight in the sentiment loss
-        for own, item in zip(emphasis, items, strict=True):
-            own[len(item.source) :][item.phrase_tokens] = self.config.sentiment_weight * item.phrase_weight
-        rows = [[range(len(i.source) + r.start, len(i.source) + r.stop) for r in i.hinted] for i in items]
-        return {
-            "tokens": tokens,
-            "targets": targets,
-            "emphasis": torch.from_numpy(emphasis),
-            "hinted": _bounds(rows, self.device),
-            "columns": _bounds([item.columns for item in items], self.device),
-        }
-
-    def states(self, batch: Tensors) -> Tensor:
-        """[B, L, d]: each state predicts the target at its own place."""
-        layout = Layout(batch["tokens"] != PADDING)
+    def states(self, items: Sequence[Annotated]) -> Tensor:
+        """[targets, d]: the states that predict the targets."""
+        layout = Layout([len(item.source) + len(item.target) for item in items], self.device)
         attend: Attend = Whole(self.gpt2.heads, layout, layout, layout.causal)
         if self.config.hint:
-            mixing = _indicators(batch["hinted"], layout).mT @ _means(batch["columns"], layout)  # [B, L, L]
+            rows = [[range(len(i.source) + r.start, len(i.source) + r.stop) for r in i.hinted] for i in items]
+            mixing = _indicators(rows, layout).mT @ _means(
+                [item.columns for item in items], layout
+            )  # [B, L, L]
             attend = self._hinted(
                 attend, lambda _, keys: layout.unpad(mixing.to(keys.dtype) @ layout.pad(keys))
             )
-        return layout.pad(self.gpt2(layout.ids(batch["tokens"]), layout.positions, attend))
+        tokens = layout.pack([[*item.source, self.mark, *item.target[:-1]] for item in items])
+        ends = accumulate(len(item.source) + len(item.target) for item in items)
+        predicting = layout.pack(
+            [range(end - len(item.target), end) for item, end in zip(items, ends, strict=True)]
+        )
+        states: Tensor = self.gpt2(tokens, layout.positions, attend)
+        return states.index_select(0, predicting)
 
-    def batch_loss(self, batch: Tensors, learning: bool) -> Tensor:
-        """Eq. 4, or Eq. 2 alone. Either sentiment loss is a cross-entropy, so it shares Eq. 2's pass."""
-        states, targets, emphasis = self.states(batch), batch["targets"], batch["emphasis"]
-        scored, table = Layout(targets != PADDING), self.gpt2.model.wte
-        terms = scored.unpad(states), scored.ids(targets), scored.weights
-        if not (learning and self.config.sentiment_weight):
-            return word_loss(terms[0], table, *terms[1:])
-        if self.config.sentiment_loss == "span":
-            return word_loss(terms[0], table, terms[1], terms[2] + scored.unpad(emphasis))
-        phrases, steps = Layout(emphasis > 0), self._likeliest_steps(terms[0], scored, targets)
-        pooled = states.gather(1, steps[:, :, None].expand_as(states))  # Eq. 3's max-pooling
-        extra = phrases.unpad(pooled), phrases.ids(targets), phrases.unpad(emphasis)
-        rows, wanted, weights = map(torch.cat, zip(terms, extra, strict=True))
-        return word_loss(rows, table, wanted, weights)
+    def text_loss(self, items: Sequence[Annotated]) -> Tensor:
+        """Eq. 2."""
+        targets = integers([token for item in items for token in item.target], self.device)
+        return word_loss(self.states(items), self.gpt2.model.wte, targets)
+
+    def loss(self, items: Sequence[Annotated]) -> Tensor:
+        """Eq. 4. Either sentiment loss is a cross-entropy at some rows, so both share Eq. 2's pass."""
+        if not self.config.sentiment_weight:
+            return self.text_loss(items)
+        layout, states = Layout([len(item.target) for item in items], self.device), self.states(items)
+        starts = accumulate((len(item.target) for item in items), initial=0)
+        own = layout.pack(
+            [[start + t for t in item.phrase_tokens] for item, start in zip(items, starts, strict=False)]
+        )
+        targets, weights = (
+            layout.pack([item.target for item in items]),
+            torch.ones(len(states), device=self.device),
+        )
+        extra = torch.full(
+            own.shape, self.config.sentiment_weight * items[0].phrase_weight, device=self.device
+        )
+        if self.config.sentiment_loss == "span" or not len(own):
+            return word_loss(states, self.gpt2.model.wte, targets, weights.index_add(0, own, extra))
+        rows = self._likeliest_rows(states, layout, targets).index_select(0, own)  # Eq. 3's max-pooling
+        states, targets = (
+            torch.cat([states, states.index_select(0, rows)]),
+            torch.cat([targets, targets[own]]),
+        )
+        return word_loss(states, self.gpt2.model.wte, targets, torch.cat([weights, extra]))
 
     def decoder(self, plans: Sequence[Plan], decoding: PromptedDecoding) -> tuple[Decoder, State]:
         sources, columns = zip(*map(self._prefix, plans), strict=True)
         check_positions(max(map(len, sources)) + decoding.max_tokens, self.gpt2.model.config.n_positions)
-        ids = padded(sources, self.device).to(self.device)
-        layout = Layout(ids != PADDING)
+        layout = Layout(list(map(len, sources)), self.device)
         prefix = Whole(self.gpt2.heads, layout, layout, layout.causal)
-        self.gpt2(layout.ids(ids), layout.positions, self._hinted(prefix, lambda _, keys: keys.new_zeros(())))
-        bounds = _bounds([[*own, range(0)] for own in columns], self.device)  # the last is empty: NO_HINT
-        means = _means(bounds.to(self.device), layout)
+        self.gpt2(
+            layout.pack(sources), layout.positions, self._hinted(prefix, lambda _, keys: keys.new_zeros(()))
+        )
+        means = _means([[*own, range(0)] for own in columns], layout)  # the last column is all zeros: NO_HINT
         hints = [
             means.to(seen.dtype) @ seen[0].transpose(1, 2).flatten(2) for seen in prefix.seen
         ]  # [B, C, d]
@@ -148,11 +155,12 @@ class HintedGPT2(Network[Annotated]):
 
         return hinted if self.config.hint else attend
 
-    def _likeliest_steps(self, states: Tensor, scored: Layout, targets: Tensor) -> Tensor:
-        """[B, L]: for each target token, the step of its own sentence at which it is likeliest."""
-        sentences = scored.ids(torch.arange(len(targets), device=targets.device)[:, None])
-        scores = word_log_probabilities(states, self.gpt2.model.wte, targets.clamp(min=0)[sentences])
-        return scored.pad(scores).masked_fill(~scored.present[:, :, None], -torch.inf).argmax(1)
+    def _likeliest_rows(self, states: Tensor, layout: Layout, targets: Tensor) -> Tensor:
+        """For each target token, the row of its own sentence at which it is likeliest."""
+        sentences = layout.places // layout.present.shape[1]
+        scores = word_log_probabilities(states, self.gpt2.model.wte, layout.pad(targets)[sentences])
+        steps = layout.pad(scores).masked_fill(~layout.present[:, :, None], -torch.inf).argmax(1)
+        return torch.arange(len(targets), device=self.device) - layout.positions + layout.unpad(steps)
 
     def _prefix(self, plan: Plan) -> tuple[list[int], list[range]]:
         tokens, columns = list[int](), []
@@ -179,17 +187,14 @@ class HintedGPT2(Network[Annotated]):
         return Annotated(source, [*target, self.mark], columns, hinted, inside)
 
 
-def _bounds(ranges: Sequence[Sequence[range]], device: torch.device) -> Tensor:
-    """[2, B, C, 1], on the CPU: the starts and the stops. The padding's ranges are empty."""
-    starts = padded([[span.start for span in own] for own in ranges], device)
-    return torch.stack([starts, padded([[span.stop for span in own] for own in ranges], device)])[..., None]
-
-
-def _indicators(bounds: Tensor, layout: Layout) -> Tensor:
+def _indicators(ranges: Sequence[Sequence[range]], layout: Layout) -> Tensor:
     """[B, C, L]: 1 inside each range."""
-    return ((bounds[0] <= layout.columns) & (layout.columns < bounds[1])).float()
+    most = max(map(len, ranges))
+    ends = [[(span.start, span.stop) for span in own] + [(0, 0)] * (most - len(own)) for own in ranges]
+    starts, stops = torch.split(integers(ends, layout.device), 1, 2)
+    return ((starts <= layout.columns) & (layout.columns < stops)).float()
 
 
-def _means(bounds: Tensor, layout: Layout) -> Tensor:
-    inside = _indicators(bounds, layout)
+def _means(ranges: Sequence[Sequence[range]], layout: Layout) -> Tensor:
+    inside = _indicators(ranges, layout)
     return inside / inside.sum(2, keepdim=True).clamp(min=1)

@@ -1,26 +1,22 @@
-"""transformers' T5, run on rows of tokens."""
+"""transformers' T5, run on packed tokens."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch import Tensor
 from transformers import T5Config, T5ForConditionalGeneration
-from transformers.models.t5.modeling_t5 import T5LayerNorm
 
 from bench import Example, Output, Plan, Task
 from bench.decoding import Decoder, State
 from bench.pieces import Pieces
 from bench.pretrained import Backbone, load_pretrained
-from bench.systems.transformer.attention import Attend, Bias, Heads, Whole, biased, relative_bias
+from bench.systems.transformer.attention import Attend, Bias, Heads, Layout, Whole, biased, relative_bias
 from bench.systems.transformer.cache import Cache
 from bench.systems.transformer.config import FinetunedConfig, PromptedDecoding
-from bench.systems.transformer.layout import PADDING, Layout, padded
 from bench.systems.transformer.network import Encoded, Network, pair_list
 from bench.training.dropout import set_dropout
-from bench.training.replay import Tensors
 from bench.training.word_loss import word_loss
 
 Consult = Callable[[int, Tensor], Tensor]
@@ -39,7 +35,6 @@ class T5Network(Network[Encoded]):
         self.task, self.dropout = task, config.dropout
         self.start, self.end, self.between = map(pieces.mark, ("<pad>", "</s>", "<extra_id_0>"))
         set_dropout(self.model, config.dropout)
-        _fuse_norms(self.model)
         for table in (self.model.shared, self.model.lm_head):
             table.requires_grad_(config.train_embeddings)
 
@@ -64,27 +59,21 @@ class T5Network(Network[Encoded]):
         parts = groupby(tokens, self.between.__eq__)
         return Output.from_sentences(self.pieces.text(list(part)) for is_mark, part in parts if not is_mark)
 
-    def batch(self, items: Sequence[Encoded], learning: bool) -> Tensors:
-        return {
-            "tokens": padded([item.source for item in items], self.device),
-            "targets": padded([item.target for item in items], self.device),
-        }
-
-    def batch_loss(self, batch: Tensors, learning: bool) -> Tensor:
-        (sources, memory), targets = self._read(batch["tokens"]), batch["targets"]
-        layout = Layout(targets != PADDING)
+    def text_loss(self, items: Sequence[Encoded]) -> Tensor:
+        sources, memory = self._read([item.source for item in items])
+        layout = Layout([len(item.target) for item in items], self.device)
         mask = biased(layout.causal, self._bias(self.model.decoder)(layout.columns, layout.columns))
         across = Whole(self.heads, layout, sources, sources.everything)
         states = self._layers(
             self.model.decoder,
-            layout.ids(pad(targets[:, :-1], (1, 0), value=self.start)),
+            layout.pack([[self.start, *item.target[:-1]] for item in items]),
             Whole(self.heads, layout, layout, mask),
             lambda layer, queries: across(layer, queries, *memory[layer]),
         )
-        return word_loss(states, self.model.lm_head, layout.ids(targets), layout.weights)
+        return word_loss(states, self.model.lm_head, layout.pack([item.target for item in items]))
 
     def decoder(self, plans: Sequence[Plan], decoding: PromptedDecoding) -> tuple[Decoder, State]:
-        sources, memory = self._read(padded(list(map(self.source, plans)), self.device).to(self.device))
+        sources, memory = self._read(list(map(self.source, plans)))
         stacked = [torch.stack([self.heads.split(sources.pad(part)) for part in layer]) for layer in memory]
         across = Cache(self.heads, stacked, sources.present)
         empty = [layer[:, :, :, :0] for layer in stacked]
@@ -102,12 +91,12 @@ class T5Network(Network[Encoded]):
         state = (torch.zeros_like(own.start[0]), *own.start, *across.start)
         return Decoder(step, self.start, self.end, decoding, sorted(banned)), state
 
-    def _read(self, sources: Tensor) -> tuple[Layout, list[tuple[Tensor, Tensor]]]:
+    def _read(self, sources: Sequence[Sequence[int]]) -> tuple[Layout, list[tuple[Tensor, Tensor]]]:
         """The keys and values that each decoder layer finds in the sources."""
-        layout = Layout(sources != PADDING)
+        layout = Layout(list(map(len, sources)), self.device)
         mask = biased(layout.everything, self._bias(self.model.encoder)(layout.columns, layout.columns))
         states = self._layers(
-            self.model.encoder, layout.ids(sources), Whole(self.heads, layout, layout, mask)
+            self.model.encoder, layout.pack(sources), Whole(self.heads, layout, layout, mask)
         )
         layers = (block.layer[1].EncDecAttention for block in self.model.decoder.block)
         return layout, [(layer.k(states), layer.v(states)) for layer in layers]
@@ -134,12 +123,3 @@ class T5Network(Network[Encoded]):
         return relative_bias(
             first.relative_attention_bias, first.relative_attention_max_distance, not first.is_decoder
         )
-
-
-def _fuse_norms(model: nn.Module) -> None:
-    """torch has T5's normalisation as one kernel."""
-    for name, layer in list(model.named_modules()):
-        if isinstance(layer, T5LayerNorm):
-            fused = nn.RMSNorm(len(layer.weight), layer.variance_epsilon)
-            fused.weight = layer.weight
-            model.set_submodule(name, fused)

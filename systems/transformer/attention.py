@@ -1,6 +1,6 @@
-"""Attention over the rows of a `Layout`.
+"""Attention over sequences that are laid end to end, so that no other layer spends work on padding.
 
-Shapes: B sequences, L the longest, T rows, H heads of size D.
+Shapes: B sequences, L the longest, T all their tokens, H heads of size D.
 """
 
 import math
@@ -8,13 +8,11 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
-
-from bench.systems.transformer.layout import Layout
 
 Attend = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 """From a layer's number and its queries, keys and values [T, H * D], to its result [T, H * D]."""
@@ -23,6 +21,39 @@ Bias = Callable[[Tensor, Tensor], Tensor]
 """From the positions of queries [B, Q] and of keys [B, K], to what their scores gain: [B, H, Q, K]."""
 
 SPARE_SCORES = 20_000  # on a CPU, so many scores of padding cost as much as one more call of attention
+
+
+class Layout:
+    def __init__(self, lengths: Sequence[int], device: torch.device) -> None:
+        present = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+        self.lengths, self.device = lengths, device
+        self.present = present.to(device, non_blocking=True)
+        """[B, L]"""
+        self.places = present.flatten().nonzero()[:, 0].to(device, non_blocking=True)
+        """[T]: where each token stands among the B * L."""
+        self.positions = self.places % present.shape[1]
+        self.columns = torch.arange(present.shape[1], device=device)[None]
+
+    def pack(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+        return integers(list(chain.from_iterable(sequences)), self.device)
+
+    def pad(self, packed: Tensor) -> Tensor:
+        """[T, ...] to [B, L, ...], with zeros."""
+        padded = packed.new_zeros(self.present.numel(), *packed.shape[1:]).index_copy(0, self.places, packed)
+        return padded.view(*self.present.shape, *packed.shape[1:])
+
+    def unpad(self, padded: Tensor) -> Tensor:
+        return padded.flatten(0, 1).index_select(0, self.places)
+
+    @property
+    def everything(self) -> Tensor:
+        """[B, 1, 1, L]: a mask that shows every real key."""
+        return self.present[:, None, None]
+
+    @property
+    def causal(self) -> Tensor:
+        """[1, 1, L, L]. Padding comes last, so no real query sees it."""
+        return (self.columns <= self.columns.T)[None, None]
 
 
 @dataclass(frozen=True)
@@ -60,22 +91,21 @@ class Whole:
     """Without gradients, each layer's keys and values [2, B, H, L, D] are kept here, to start a cache."""
 
     def __call__(self, layer: int, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        if not (torch.is_grad_enabled() and self.queries.packed and len(self._groups) > 1):
+        if not (torch.is_grad_enabled() and queries.is_cpu and len(self._groups) > 1):
             return self._padded(queries, keys, values)
-        asked = [group.queries.size for group in self._groups]
-        known = [group.keys.size for group in self._groups]
+        asked = [len(group.queries.places) for group in self._groups]
+        known = [len(group.keys.places) for group in self._groups]
         parts = zip(self._groups, queries.split(asked), keys.split(known), values.split(known), strict=True)
         return torch.cat([group._padded(*own) for group, *own in parts])
 
     @cached_property
     def _groups(self) -> list["Whole"]:
         """Neighbours of like length, each padded to its own longest. A sorted batch has the fewest."""
-        groups, asked, known = [], *(side.present.sum(1).tolist() for side in (self.queries, self.keys))
+        groups, asked, known = [], self.queries.lengths, self.keys.lengths
         for rows in _runs(asked, known, SPARE_SCORES // self.heads.count):
             mask = self.mask[rows] if len(self.mask) > 1 else self.mask
-            height, width = max(asked[rows]), max(known[rows])
-            layouts = Layout(self.queries.present[rows, :height]), Layout(self.keys.present[rows, :width])
-            groups.append(Whole(self.heads, *layouts, mask[..., :height, :width]))
+            layouts = Layout(asked[rows], mask.device), Layout(known[rows], mask.device)
+            groups.append(Whole(self.heads, *layouts, mask[..., : max(asked[rows]), : max(known[rows])]))
         return groups
 
     def _padded(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
@@ -111,6 +141,10 @@ def relative_bias(table: nn.Embedding, max_distance: int, both_ways: bool) -> Bi
         far = (distance.clamp(min=1) / exact).log() / math.log(max_distance / exact) * (buckets - exact)
         bucket = torch.where(distance < exact, distance, (exact + far.long()).clamp(max=buckets - 1))
         values: Tensor = table(bucket + buckets * (ahead > 0) if both_ways else bucket)
-        return values.permute(0, 3, 1, 2).contiguous()  # or a GPU's fused attention declines it
+        return values.permute(0, 3, 1, 2)
 
     return bias
+
+
+def integers(values: Sequence[object], device: torch.device) -> Tensor:
+    return torch.tensor(values, dtype=torch.long).to(device, non_blocking=True)

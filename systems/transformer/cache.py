@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 
 from bench.decoding import State
-from bench.systems.transformer.attention import Bias, Heads, biased
-from bench.systems.transformer.layout import integers
+from bench.systems.transformer.attention import Bias, Heads, biased, integers
 
 _GROWTH = 64  # slots
 

@@ -16,7 +16,6 @@ from bench.systems.transformer.network import Encoded, Network, pair_list
 from bench.training.batching import Indices, like_length_batches, random_batches, sorted_batches
 from bench.training.config import Training
 from bench.training.loop import Objective, Trainer
-from bench.training.replay import Replayable, Tensors
 from bench.training.state import Curve
 from bench.workspace import Workspace
 
@@ -48,14 +47,10 @@ class Finetuning:
         typical = _target_tokens(items) / len(items)
         lengths = _lengths(items)
 
-        def prepare(batch: Indices) -> Tensors:
+        def loss(batch: Indices) -> Tensor:
             rows = batch[np.argsort(-lengths[batch], kind="stable")]  # attention groups like neighbours
-            return self.network.batch([items[row] for row in rows], learning=True)
+            return self.network.loss([items[row] for row in rows]) / (len(batch) * typical)
 
-        def compute(batch: Tensors) -> Tensor:
-            return self.network.batch_loss(batch, learning=True) / (len(batch["tokens"]) * typical)
-
-        loss = Replayable(prepare, compute, self.network.device)
         room = _TOKENS_AT_ONCE_ON_A_CPU if self.trainer.hardware.device == "cpu" else math.inf
         batches = like_length_batches if self.network.batches_by_length else random_batches
         objective = Objective(

@@ -1,4 +1,4 @@
-"""transformers' GPT-2, run on rows of tokens with any kind of attention."""
+"""transformers' GPT-2, run on packed tokens with any kind of attention."""
 
 from typing import Any
 

@@ -14,7 +14,6 @@ from bench import Example, Output, Plan, UserError
 from bench.decoding import Decoder, State
 from bench.pieces import Pieces
 from bench.systems.transformer.config import PromptedDecoding
-from bench.training.replay import Tensors, moved
 
 
 @dataclass(frozen=True)
@@ -46,20 +45,12 @@ class Network(nn.Module, ABC, Generic[Item]):
     def encode(self, examples: Sequence[Example]) -> list[Item]: ...
 
     @abstractmethod
-    def batch(self, items: Sequence[Item], learning: bool) -> Tensors:
-        """On the CPU. `tokens` has a row for each item."""
-
-    @abstractmethod
-    def batch_loss(self, batch: Tensors, learning: bool) -> Tensor:
-        """`loss` when learning, and else `text_loss`. A GPU replays it: see `Replayable.compute`."""
-
     def text_loss(self, items: Sequence[Item]) -> Tensor:
         """The summed negative log-likelihood of the targets, as decoding would meet them."""
-        return self.batch_loss(moved(self.batch(items, learning=False), self.device), learning=False)
 
     def loss(self, items: Sequence[Item]) -> Tensor:
         """What training minimises, summed over the items."""
-        return self.batch_loss(moved(self.batch(items, learning=True), self.device), learning=True)
+        return self.text_loss(items)
 
     @abstractmethod
     def decoder(self, plans: Sequence[Plan], decoding: PromptedDecoding) -> tuple[Decoder, State]: ...

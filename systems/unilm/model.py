@@ -4,9 +4,9 @@ The source sees the source. A target token also sees the target up to itself. A 
 target token, sees the source, the target before that token, and itself. Nothing else sees a slot.
 """
 
-from collections.abc import Callable, Sequence
-from operator import itemgetter
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -16,33 +16,18 @@ from bench import Example, Plan
 from bench.decoding import Decoder, State
 from bench.pieces import Pieces
 from bench.pretrained import Backbone
-from bench.systems.transformer.attention import Attend, Bias, Heads, Whole, biased, relative_bias
+from bench.systems.transformer.attention import Attend, Bias, Heads, Layout, Whole, biased, relative_bias
 from bench.systems.transformer.cache import Cache
 from bench.systems.transformer.config import PromptedDecoding
-from bench.systems.transformer.layout import PADDING, Layout, padded
 from bench.systems.transformer.network import Encoded, Network, check_positions, pair_list
 from bench.systems.unilm.checkpoint import load_bert
 from bench.systems.unilm.config import UniLMConfig
 from bench.training.dropout import set_dropout
-from bench.training.replay import Tensors, moved
 from bench.training.word_loss import word_loss
 
-SOURCE, TARGET, SLOT = 1, 2, 3
+SOURCE, TARGET, SLOT = 1, 2, 3  # padding is 0
 
 _BUCKETS, _MAX_DISTANCE = 32, 128
-
-
-class Line(NamedTuple):
-    source: list[int]
-    target: list[int]
-    slots: list[int]
-    predicted: list[int]
-    """What the last of those places should give, with PADDING where nothing is asked."""
-
-
-def with_slots(item: Encoded, slots: list[int]) -> Line:
-    """No slot sees the last target token, so it is left out."""
-    return Line(item.source, item.target[:-1], slots, item.target)
 
 
 class SequenceBert(Network[Encoded]):
@@ -93,26 +78,39 @@ class SequenceBert(Network[Encoded]):
         )
         return items
 
-    def batch(self, items: Sequence[Encoded], learning: bool) -> Tensors:
-        noisy = [self._corrupt(item.target) if learning else [self.mask] * len(item.target) for item in items]
-        lay_out = self._masked if learning and self.config.objective == "masked" else with_slots
-        return self.tensors(list(map(lay_out, items, noisy)))
+    def text_loss(self, items: Sequence[Encoded]) -> Tensor:
+        states = self.slot_states(items, [[self.mask] * len(item.target) for item in items])
+        return self._word_loss(states, [token for item in items for token in item.target])
 
-    def batch_loss(self, batch: Tensors, learning: bool) -> Tensor:
-        scored, head = Layout(batch["targets"] != PADDING), self.model.cls.predictions
-        states, smoothing = (
-            head.transform(self.read(batch, scored)[0]),
-            self.config.label_smoothing * learning,
-        )
-        return word_loss(states, head.decoder, scored.ids(batch["targets"]), scored.weights, smoothing)
+    def loss(self, items: Sequence[Encoded]) -> Tensor:
+        corrupted = [self._corrupt(item.target) for item in items]
+        if self.config.objective == "pseudo-masked":
+            states, targets = self.slot_states(items, corrupted), [t for item in items for t in item.target]
+            return self._word_loss(states, targets, self.config.label_smoothing)
+        tokens, wanted, targets = [], [], []
+        for item, noisy in zip(items, corrupted, strict=True):
+            count = min(self.config.most_masked, max(1, round(self.config.masked_share * len(noisy))))
+            chosen = sorted(torch.randperm(len(noisy))[:count].tolist())
+            tokens.append([noisy[t] if t in chosen else token for t, token in enumerate(item.target)])
+            wanted.append([len(item.source) + t for t in chosen])
+            targets += [item.target[t] for t in chosen]
+        states = self._read([item.source for item in items], tokens, [[] for _ in items], wanted)[0]
+        return self._word_loss(states, targets, self.config.label_smoothing)
+
+    def slot_states(self, items: Sequence[Encoded], slots: Sequence[list[int]]) -> Tensor:
+        """[targets, d]. No slot sees the last target token, so it is left out."""
+        starts = [len(item.source) + len(item.target) - 1 for item in items]
+        wanted = [range(start, start + len(own)) for start, own in zip(starts, slots, strict=True)]
+        return self._read(
+            [item.source for item in items], [item.target[:-1] for item in items], slots, wanted
+        )[0]
 
     def decoder(self, plans: Sequence[Plan], decoding: PromptedDecoding) -> tuple[Decoder, State]:
-        sources = list(map(self.source, plans))
+        sources, nothing = list(map(self.source, plans)), [list[int]() for _ in plans]
         check_positions(
             max(map(len, sources)) + decoding.max_tokens, self.model.config.max_position_embeddings
         )
-        batch = moved(self.tensors([Line(source, [], [], []) for source in sources]), self.device)
-        prefix = self.read(batch, Layout(batch["targets"] != PADDING))[1]
+        prefix = self._read(sources, nothing, nothing, nothing)[1]
         cache, begun = Cache(prefix.heads, prefix.seen, prefix.keys.present, self.bias), False
 
         def step(tokens: Tensor, state: State) -> tuple[Tensor, State]:
@@ -121,7 +119,8 @@ class SequenceBert(Network[Encoded]):
             inputs = torch.stack([tokens, torch.full_like(tokens, self.mask)])[0 if begun else 1 :]
             positions, begun = torch.stack([state[0] - 1, state[0]])[-len(inputs) :], True
             attend, rest = cache.advance(state[1:], positions, written=len(inputs), kept=len(inputs) - 1)
-            is_target, slots = torch.ones_like(inputs).flatten(), itemgetter(slice(-len(tokens), None))
+            slots = torch.arange(inputs.numel() - len(tokens), inputs.numel(), device=self.device)
+            is_target = torch.ones_like(inputs).flatten()
             states = self._layers(inputs.flatten(), positions.flatten(), is_target, attend, slots)
             return self.model.cls(states), (state[0] + 1, *rest)
 
@@ -129,33 +128,33 @@ class SequenceBert(Network[Encoded]):
         state = (prefix.keys.present.sum(1), *cache.start)
         return Decoder(step, self.mask, self.end, decoding, sorted(banned)), state
 
-    def tensors(self, lines: Sequence[Line]) -> Tensors:
-        columns = {
-            "tokens": [s + t + m for s, t, m, _ in lines],
-            "kinds": [[SOURCE] * len(s) + [TARGET] * len(t) + [SLOT] * len(m) for s, t, m, _ in lines],
-            "positions": [[*range(len(s + t)), *range(len(s), len(s + m))] for s, t, m, _ in lines],
-            "targets": [[PADDING] * (len(s + t + m) - len(last)) + last for s, t, m, last in lines],
-        }
-        return {name: padded(rows, self.device) for name, rows in columns.items()}
-
-    def read(self, batch: Tensors, wanted: Layout) -> tuple[Tensor, Whole]:
-        """The last states as the rows of `wanted`, and the attention that made them."""
-        kind, position = batch["kinds"], batch["positions"]
-        layout = Layout(kind != PADDING)
+    def _read(
+        self,
+        sources: Sequence[list[int]],
+        targets: Sequence[list[int]],
+        slots: Sequence[list[int]],
+        wanted: Sequence[Sequence[int]],
+    ) -> tuple[Tensor, Whole]:
+        """The last states at the `wanted` places of each sequence, and the attention that made them."""
+        parts = list(zip(sources, targets, slots, strict=True))
+        lengths = [sum(map(len, own)) for own in parts]
+        layout = Layout(lengths, self.device)
+        kinds = layout.pack([[SOURCE] * len(s) + [TARGET] * len(t) + [SLOT] * len(m) for s, t, m in parts])
+        positions = layout.pack([[*range(len(s + t)), *range(len(s), len(s + m))] for s, t, m in parts])
+        kind, position = layout.pad(kinds), layout.pad(positions)
         earlier = (kind[:, None] == TARGET) & (position[:, None] < position[:, :, None])
         visible = (kind[:, None] == SOURCE) | earlier | (layout.columns == layout.columns.T)
         bias = self.bias(position, position) if self.bias else None
         attend = Whole(self.heads, layout, layout, biased(visible[:, None], bias))
-        inputs = layout.ids(batch["tokens"]), layout.ids(position), layout.unpad(kind) != SOURCE
-        return self._layers(*inputs, attend, lambda rows: wanted.unpad(layout.pad(rows))), attend
+        starts = accumulate(lengths, initial=0)
+        rows = layout.pack(
+            [[start + place for place in own] for own, start in zip(wanted, starts, strict=False)]
+        )
+        tokens = layout.pack([s + t + m for s, t, m in parts])
+        return self._layers(tokens, positions, kinds != SOURCE, attend, rows), attend
 
     def _layers(
-        self,
-        tokens: Tensor,
-        positions: Tensor,
-        is_target: Tensor,
-        attend: Attend,
-        wanted: Callable[[Tensor], Tensor],
+        self, tokens: Tensor, positions: Tensor, is_target: Tensor, attend: Attend, rows: Tensor
     ) -> Tensor:
         bert, types = self.model.bert, self.source_type + is_target.long()
         states: Tensor = bert.embeddings(tokens[None], types[None], positions[None])[0]
@@ -163,17 +162,14 @@ class SequenceBert(Network[Encoded]):
             own = layer.attention.self
             mixed = attend(number, own.query(states), own.key(states), own.value(states))
             if number == len(bert.encoder.layer) - 1:  # the other rows have served their purpose as keys
-                mixed, states = wanted(mixed), wanted(states)
+                mixed, states = mixed.index_select(0, rows), states.index_select(0, rows)
             states = layer.attention.output(mixed, states)
             states = layer.output(layer.intermediate(states), states)
         return states
 
-    def _masked(self, item: Encoded, noisy: list[int]) -> Line:
-        count = min(self.config.most_masked, max(1, round(self.config.masked_share * len(noisy))))
-        shown, predicted = list(item.target), [PADDING] * len(noisy)
-        for place in torch.randperm(len(noisy))[:count].tolist():
-            shown[place], predicted[place] = noisy[place], item.target[place]
-        return Line(item.source, shown, [], predicted)
+    def _word_loss(self, states: Tensor, targets: list[int], smoothing: float = 0.0) -> Tensor:
+        head, wanted = self.model.cls.predictions, torch.tensor(targets).to(self.device, non_blocking=True)
+        return word_loss(head.transform(states), head.decoder, wanted, smoothing=smoothing)
 
     def _corrupt(self, tokens: list[int]) -> list[int]:
         """80% masks, 10% random tokens, and 10% left as they are."""

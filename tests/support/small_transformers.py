@@ -8,8 +8,6 @@ from random_backbones import write_backbone
 from bench.datasets.demo import Demo
 from bench.phrases import located
 from bench.registry import SYSTEMS
-from bench.systems.transformer.layout import Layout
-from bench.training.replay import moved
 from corpora import workspace
 
 SIZES = {
@@ -41,13 +39,6 @@ def sentences():
 
 def plans():
     return [example.plan for example in sentences()]
-
-
-def bert_states(model, line):
-    """At every place of one `Line`."""
-    batch = moved(model.tensors([line]), model.device)
-    everything = Layout(batch["tokens"] >= 0)
-    return everything.pad(model.read(batch, everything)[0])[everything.present]
 
 
 def write_backbones(folder):

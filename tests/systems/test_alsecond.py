@@ -8,17 +8,11 @@ from bench.examples import Place
 from bench.phrases import located
 from bench.pieces import Pieces
 from bench.systems.alsecond.hints import NO_HINT, hint_units, hinted_rows, next_hints
-from bench.training.replay import moved
 from small_transformers import network, sentences, system
 
 
 def steps(*pairs):
     return tuple(Step(aspect, "positive", opinion) for aspect, opinion in pairs)
-
-
-def predicting_states(model, items):
-    batch = moved(model.batch(items, learning=False), model.device)
-    return model.states(batch)[batch["targets"] >= 0]
 
 
 def test_the_hint_matrix_of_a_worked_sentence():
@@ -58,8 +52,9 @@ def test_with_the_hint_off_the_logits_are_gpt2s(backbones, device):
         ]
         for item in items
     ]
-    logits = model.gpt2.logits(predicting_states(model, items))
-    torch.testing.assert_close(logits, torch.cat(expected), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        model.gpt2.logits(model.states(items)), torch.cat(expected), atol=1e-4, rtol=1e-4
+    )
 
 
 @torch.no_grad()
@@ -67,7 +62,7 @@ def test_identity_queries_start_as_gpt2_and_the_hint_then_matters(backbones):
     def states(*settings):
         made = system("alsecond", backbones, *settings)
         model = made.build(made.new_pieces([])).eval()
-        return predicting_states(model, model.encode(sentences()))
+        return model.states(model.encode(sentences()))
 
     torch.testing.assert_close(states("hint_weight=0.0"), states("hint=false"))
     assert not torch.allclose(states(), states("hint=false"), atol=1e-2)

@@ -3,14 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.utils.flop_counter import FlopCounterMode
 
-from bench.systems.transformer.attention import Heads, Whole
-from bench.systems.transformer.layout import Layout
+from bench.systems.transformer.attention import Heads, Layout, Whole
 
-HEADS, SIZE = 12, 2
+CPU, HEADS, SIZE = torch.device("cpu"), 12, 2
 
 
 def attend(asked, known, rows, dropout=0.0):
-    queries, keys = (Layout(torch.arange(max(n)) < torch.tensor(n)[:, None]) for n in (asked, known))
+    queries, keys = Layout(asked, CPU), Layout(known, CPU)
     return Whole(Heads(HEADS, dropout=dropout), queries, keys, keys.everything)(0, *rows)
 
 

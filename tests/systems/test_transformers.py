@@ -14,11 +14,10 @@ from bench.hardware import Hardware
 from bench.systems.transformer.finetuning import Finetuning
 from bench.systems.transformer.network import Encoded
 from bench.systems.transformer.system import sample_within
-from bench.systems.unilm.model import with_slots
 from bench.training.config import Training
 from bench.training.loop import Trainer
 from commands import bench, bench_json, refusal, values
-from small_transformers import bert_states, network, plans, sentences
+from small_transformers import network, plans, sentences
 
 NAMES = ["alsecond", "t5", "unilm", "unilm-v2", "bert-gen"]
 SEARCHES = {
@@ -100,8 +99,8 @@ def uncached(model, plan, decoding, ends):
 
 def next_logits(model, plan, written):
     item = Encoded(model.source(plan), [*written, 0])
-    if hasattr(model, "mask"):
-        return model.model.cls(bert_states(model, with_slots(item, [model.mask] * len(item.target)))[-1])
+    if hasattr(model, "slot_states"):
+        return model.model.cls(model.slot_states([item], [[model.mask] * len(item.target)]))[-1]
     if not hasattr(model, "gpt2"):
         source, target = (
             torch.tensor([ids], device=model.device) for ids in (item.source, [model.start, *written])

@@ -10,8 +10,7 @@ from torch import nn
 from bench import UserError
 from bench.systems.transformer.attention import relative_bias
 from bench.systems.transformer.network import Encoded
-from bench.systems.unilm.model import Line
-from small_transformers import bert_states, network, sentences, system
+from small_transformers import network, sentences, system
 
 SOURCE, TARGET = [5, 20, 21, 6], [22, 23, 24, 25, 6]
 
@@ -22,8 +21,9 @@ SOURCE, TARGET = [5, 20, 21, 6], [22, 23, 24, 25, 6]
 def test_no_position_sees_a_later_target_token(backbones, name, changed):
     model, _ = network(name, backbones)
     other = [30 if place == changed else token for place, token in enumerate(TARGET)]
+    everything = [range(len(SOURCE) + 2 * len(TARGET))]
     before, after = (
-        bert_states(model, Line(SOURCE, shown, [model.mask] * 5, [])) for shown in (TARGET, other)
+        model._read([SOURCE], [target], [[model.mask] * 5], everything)[0] for target in (TARGET, other)
     )
     moved = ((before - after).abs().amax(1) > 1e-6).tolist()
     assert moved == [False] * 4 + [t >= changed for t in range(5)] + [t > changed for t in range(5)]
@@ -32,19 +32,24 @@ def test_no_position_sees_a_later_target_token(backbones, name, changed):
 @torch.no_grad()
 def test_nothing_else_sees_a_slot(backbones):
     model, _ = network("unilm-v2", backbones)
-    before, after = (bert_states(model, Line(SOURCE, TARGET, [7, token, 7, 7, 7], [])) for token in (7, 23))
-    assert ((before - after).abs().amax(1) > 1e-6).tolist() == [False] * 10 + [True] + [False] * 3
+    before, after = (model.slot_states([Encoded(SOURCE, TARGET)], [[7, token, 7, 7, 7]]) for token in (7, 23))
+    assert ((before - after).abs().amax(1) > 1e-6).tolist() == [False, True, False, False, False]
 
 
-def test_the_masked_objective_predicts_only_the_chosen_tokens_and_mostly_hides_them(backbones):
+def test_the_masked_objective_predicts_only_the_chosen_tokens_and_mostly_hides_them(backbones, monkeypatch):
     model, _ = network("unilm", backbones, "most_masked=20")
-    target = [20, 21] * 20
-    batch = model.batch([Encoded(SOURCE, target[:10])] + [Encoded(SOURCE, target)] * 50, learning=True)
-    shown, asked, true = batch["tokens"], batch["targets"] >= 0, torch.tensor(SOURCE + target)
-    assert asked.sum(1).tolist() == [7] + [20] * 50
-    assert not asked[:, : len(SOURCE)].any()
-    assert (shown[asked] == model.mask).float().mean() == pytest.approx(0.8, abs=0.05)
-    assert (torch.where(asked, batch["targets"], shown) == true)[shown >= 0].all()
+    target, calls, read = [20, 21] * 20, [], model._read
+    monkeypatch.setattr(model, "_read", lambda *given: calls.append(given) or read(*given))
+    model.loss([Encoded(SOURCE, target[:10])] + [Encoded(SOURCE, target)] * 50)
+    _, shown, _, wanted = calls[0]
+    assert list(map(len, wanted)) == [7] + [20] * 50
+    chosen = [row[place - 4] for row, places in zip(shown, wanted, strict=True) for place in places]
+    assert chosen.count(model.mask) / len(chosen) == pytest.approx(0.8, abs=0.05)
+    assert all(
+        t + 4 in places or token == target[t]
+        for row, places in zip(shown, wanted, strict=True)
+        for t, token in enumerate(row)
+    )
 
 
 def test_relative_buckets_follow_the_formula():

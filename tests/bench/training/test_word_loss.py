@@ -8,11 +8,7 @@ from bench.training.word_loss import word_loss
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 2e-2)])
 @pytest.mark.parametrize(("bias", "smoothing"), [(True, 0.0), (False, 0.0), (True, 0.3)])
-@pytest.mark.parametrize("aligned", [False, True])
-def test_loss_and_gradients_equal_plain_cross_entropy(
-    device, monkeypatch, aligned, bias, smoothing, precision, tolerance
-):
-    monkeypatch.setattr("bench.training.word_loss.aligns", lambda device: aligned)
+def test_loss_and_gradients_equal_plain_cross_entropy(device, bias, smoothing, precision, tolerance):
     torch.manual_seed(0)
     layer = torch.nn.Linear(6, 9000, bias, device=device)  # on a CPU, 1600 rows of this are three chunks
     states = torch.randn(1600, 6, device=device, requires_grad=True)
