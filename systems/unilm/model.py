@@ -31,7 +31,7 @@ _BUCKETS, _MAX_DISTANCE = 32, 128
 
 
 class SequenceBert(Network[Encoded]):
-    batches_by_length = True  # slots double a sequence, so padded attention would cost a third more time
+    batches_by_length = True  # as in the reference records
 
     def __init__(self, backbone: Backbone, pieces: Pieces, config: UniLMConfig) -> None:
         super().__init__(pieces)
