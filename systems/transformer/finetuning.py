@@ -13,7 +13,7 @@ from bench.progress import track
 from bench.registry import METRICS
 from bench.systems.transformer.config import PromptedDecoding
 from bench.systems.transformer.network import Encoded, Network, pair_list
-from bench.training.batching import Indices, like_length_batches, random_batches, sorted_batches
+from bench.training.batching import Indices, random_batches, sorted_batches
 from bench.training.config import Training
 from bench.training.loop import Objective, Trainer
 from bench.training.state import Curve
@@ -52,9 +52,9 @@ class Finetuning:
             return self.network.loss([items[row] for row in rows]) / (len(batch) * typical)
 
         room = _TOKENS_AT_ONCE_ON_A_CPU if self.trainer.hardware.device == "cpu" else math.inf
-        batches = like_length_batches if self.network.batches_by_length else random_batches
+        # Batches of like length would favour short texts, since clipping gives every batch the same pull.
         objective = Objective(
-            lengths, loss, self.validation_loss, observe=observe, room=room, batches=batches
+            lengths, loss, self.validation_loss, observe=observe, room=room, batches=random_batches
         )
         self.curves[stage] = self.trainer.train(stage, self.network, objective, config)
 

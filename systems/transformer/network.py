@@ -27,9 +27,6 @@ Item = TypeVar("Item", bound=Encoded)
 
 
 class Network(nn.Module, ABC, Generic[Item]):
-    batches_by_length = False
-    """Less padding, but it favours short texts, since clipping gives every batch the same pull."""
-
     def __init__(self, pieces: Pieces) -> None:
         super().__init__()
         self.pieces = pieces

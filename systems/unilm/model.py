@@ -31,8 +31,6 @@ _BUCKETS, _MAX_DISTANCE = 32, 128
 
 
 class SequenceBert(Network[Encoded]):
-    batches_by_length = True  # as in the reference records
-
     def __init__(self, backbone: Backbone, pieces: Pieces, config: UniLMConfig) -> None:
         super().__init__(pieces)
         self.model: Any
