@@ -139,7 +139,7 @@ def cluster(tmp_path_factory):
     subprocess.run([script, "start", folder], check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
-        yield
+        yield folder
     subprocess.run([script, "stop", folder], check=True)
 
 
@@ -180,14 +180,16 @@ def test_a_sweep_scores_the_same_serially_in_two_jobs_and_on_slurm_with_requeues
 
     def hold_at(stage):
         """Stops the job in mid-training, so that it cannot finish before Slurm acts."""
-        wait_for(lambda: checkpoint_of(stage))
+        wait_for(lambda: checkpoint_of(stage) or sweep.poll() is not None)
+        assert sweep.poll() is None, (cluster / "slurmd.log").read_text()
         job = next(line.split()[0] for line in slurm("squeue", "-ho", "%i %j").splitlines() if "asrg" in line)
         slurm("scancel", "--signal=STOP", job)
         return job
 
     def restart(job):
         wait_for(lambda: slurm("squeue", "-hj", job, "-o", "%T").strip() == "PENDING")
-        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")  # else it waits two minutes
+        # Left alone it waits two minutes. But a node will not launch a job in the second that it killed it.
+        slurm("scontrol", "update", f"JobId={job}", "StartTime=now+2")
 
     work_in("slurm")
     monkeypatch.setenv("BENCH_CHECKPOINT_SECONDS", "0.02")
